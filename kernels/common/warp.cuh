@@ -1,0 +1,70 @@
+// Reductions, scans and shared counters. Every lane of the warp must make the call.
+#pragma once
+
+#include "common/types.cuh"
+
+constexpr uint32 ALL_LANES = 0xffffffffu;
+
+__device__ inline uint32 lanes_below() {
+  return (1u << lane_id()) - 1;
+}
+
+template <class T>
+__device__ inline T warp_sum(T value) {
+  for (int distance = WARP / 2; distance > 0; distance /= 2) {
+    value += __shfl_xor_sync(ALL_LANES, value, distance);
+  }
+  return value;
+}
+
+__device__ inline uint32 warp_or(uint32 value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(ALL_LANES, value);
+#else
+  for (int distance = WARP / 2; distance > 0; distance /= 2) {
+    value |= __shfl_xor_sync(ALL_LANES, value, distance);
+  }
+  return value;
+#endif
+}
+
+__device__ inline int warp_inclusive_sum(int value) {
+  for (int distance = 1; distance < WARP; distance *= 2) {
+    const int below = __shfl_up_sync(ALL_LANES, value, distance);
+    if (lane_id() >= distance) {
+      value += below;
+    }
+  }
+  return value;
+}
+
+constexpr uint32 NO_TICKET = 0xffffffffu;
+
+// Takes the next number from counters[key], with one atomic for all lanes that share a key.
+__device__ inline int32 take_ticket(int32* counters, uint32 key) {
+  const uint32 peers = __match_any_sync(ALL_LANES, key);
+  const int leader = __ffs(peers) - 1;
+  int32 first = 0;
+  if (key != NO_TICKET && lane_id() == leader) {
+    first = atomicAdd(&counters[key], __popc(peers));
+  }
+  return __shfl_sync(ALL_LANES, first, leader) + __popc(peers & lanes_below());
+}
+
+// Adds the threads' counts to *total with one atomic. Every thread of the block must call it.
+__device__ inline void add_block_sum(uint64* total, uint64 count) {
+  __shared__ uint64 warp_counts[WARPS];
+  count = warp_sum(count);
+  if (lane_id() == 0) {
+    warp_counts[warp_id()] = count;
+  }
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    for (int warp = 1; warp < WARPS; ++warp) {
+      count += warp_counts[warp];
+    }
+    if (count != 0) {
+      atomicAdd(total, count);
+    }
+  }
+}

@@ -1,0 +1,1 @@
+"""Compiling and launching kernels, finding GPUs, and the cuSPARSE binding."""

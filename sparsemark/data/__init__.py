@@ -1,0 +1,1 @@
+"""Sources, readers, generators and the binary CSR store."""

@@ -1,0 +1,21 @@
+"""Errors whose message is all that a user needs: they are shown as one line, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """A fault in the config, the arguments or the data."""
+
+
+class Unsupported(UserError):
+    """A request that this input or machine cannot serve. The harness records it as `skipped`."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[object]) -> UserError:
+    """The error for a misspelt name, with the nearest choice and all valid ones."""
+    valid = [str(choice) for choice in choices]
+    lowered = {choice.lower(): choice for choice in valid}
+    near = get_close_matches(str(name).lower(), lowered, n=1)
+    hint = f" (did you mean {lowered[near[0]]!r}?)" if near else ""
+    return UserError(f"unknown {kind} {name!r}{hint}; valid: {', '.join(valid) or 'none'}")

@@ -1,0 +1,1 @@
+"""Timing, process isolation, the GPU lock and provenance. It knows no workload by name."""

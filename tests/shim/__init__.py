@@ -1,0 +1,99 @@
+"""Runs the real kernels and their host code on the CPU, by standing in for `sparsemark.cuda`.
+
+Arrays are NumPy's. Each `.cu` file becomes a program, built with ASan and UBSan, that serves
+launches over a pipe.
+"""
+
+import re
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from sparsemark.cuda import runtime, sources
+
+HERE = Path(__file__).parent
+KERNEL = re.compile(r'extern "C" __global__ void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)')
+DEVICE = runtime.Device("CPU shim", capability=(9, 0), multiprocessors=2, l2_bytes=1 << 20)
+COMPILER = ["g++", "-O1", "-w", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+
+
+class KernelFault(Exception):
+    pass
+
+
+class Arrays:
+    """NumPy, but fresh memory holds rubbish, as it may on a GPU."""
+
+    def __getattr__(self, name):
+        return getattr(np, name)
+
+    @staticmethod
+    def empty(shape, dtype):
+        array = np.empty(shape, dtype)
+        array.reshape(-1).view(np.uint8)[:] = 0xA5
+        return array
+
+
+class Shim:
+    def __init__(self, folder):
+        self.folder = folder
+        self.servers = {}
+
+    def install(self, monkeypatch):
+        monkeypatch.setattr(runtime, "arrays", Arrays)
+        monkeypatch.setattr(runtime, "device", lambda: DEVICE)
+        monkeypatch.setattr(runtime, "load_kernel", lambda *key: partial(self.launch, *key))
+
+    def start(self, file, flags):
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        names = KERNEL.findall(sources.source_of(file))
+        table = ", ".join(f'{{"{name}", shim::binder({name})}}' for name in names)
+        (folder / "main.cpp").write_text(
+            f'#include "serve.h"\n#include "{file}"\n'
+            f"int main() {{ return shim::serve({{{table}}}); }}\n"
+        )
+        includes = [f"-I{HERE}", f"-I{sources.path_of('')}"]
+        subprocess.run([*COMPILER, *flags, *includes, "main.cpp"], cwd=folder, check=True)
+        return subprocess.Popen(
+            folder / "a.out",
+            env={"ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+
+    def launch(self, file, name, flags, grid, block, arguments):
+        if (file, flags) not in self.servers:
+            self.servers[file, flags] = self.start(file, flags)
+        server = self.servers[file, flags]
+        arrays = [argument for argument in arguments if isinstance(argument, np.ndarray)]
+        request = [f"{name} {grid[0]} {len(arguments)}\n".encode(), *map(encode, arguments)]
+        try:
+            server.stdin.write(b"".join(request))
+            server.stdin.flush()
+            replies = [server.stdout.read(array.nbytes) for array in arrays]
+            finished = server.stdout.read(1)
+        except BrokenPipeError:
+            finished = False
+        if not finished:
+            del self.servers[file, flags]
+            raise KernelFault(f"{name}: {server.communicate()[1].decode()}")
+        for array, reply in zip(arrays, replies, strict=True):
+            if reply != array.tobytes():
+                array[...] = np.frombuffer(reply, array.dtype).reshape(array.shape)
+
+    def close(self):
+        for server in self.servers.values():
+            server.kill()
+            server.communicate()
+
+
+def encode(argument):
+    value = np.asarray(argument)
+    assert value.flags.c_contiguous, "a kernel sees only the address of a strided array"
+    kind = "f" if value.dtype.kind == "f" else "i"
+    kind = kind.upper() if isinstance(argument, np.ndarray) else kind
+    return f"{kind} {value.itemsize} {value.nbytes}\n".encode() + value.tobytes()
