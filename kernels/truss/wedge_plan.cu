@@ -45,7 +45,8 @@ extern "C" __global__ void write_tasks(const int32* __restrict__ split,
 }
 
 // Think of each vertex's slots and then its tasks, all in one line. A tile is `tile_items` of that
-// line, which bounds both the table that a block builds and the tasks that it runs.
+// line, which bounds both the table that a block builds and the tasks that it runs. Isolated
+// vertices come last in the order, so a tile also spans at most that many vertices.
 extern "C" __global__ void cut_tiles(const int32* starts, const int32* task_starts, int64 vertices,
                                      int64 tile_items, int64 tile_count, Tile* tiles) {
   const int64 tile = global_thread();
@@ -65,7 +66,7 @@ extern "C" __global__ void cut_tiles(const int32* starts, const int32* task_star
     return;
   }
   const int32 first = segment_of(task_starts, 0, vertices - 1, first_task);
-  const int32 last = segment_of(task_starts, first, min(vertices - 1, first + tile_items),
-                                end_task - 1);
+  const int32 last =
+      segment_of(task_starts, first, min(vertices - 1, first + tile_items), end_task - 1);
   tiles[tile] = Tile{first_task, end_task, first, last, starts[first], starts[last + 1]};
 }

@@ -59,11 +59,16 @@ def load_kernel(file: str, name: str, flags: tuple[str, ...]) -> Callable[..., N
     return arrays().RawKernel(source_of(file), name, options=flags)
 
 
-def launch(file: str, name: str, blocks: int, *arguments: Any, **defines: object) -> None:
-    """Run a kernel of `kernels/<file>`. A Python int arrives as `int64`; keywords are macros."""
-    if blocks:
-        kernel = load_kernel(file, name, compile_flags({"BLOCK": BLOCK, **defines}))
-        kernel((blocks,), (BLOCK,), arguments)
+class Kernels:
+    """The kernels of `kernels/<file>`, compiled with the keywords as macros."""
+
+    def __init__(self, file: str, **macros: object) -> None:
+        self.file, self.flags = file, compile_flags({"BLOCK": BLOCK, **macros})
+
+    def launch(self, name: str, blocks: int, *arguments: Any) -> None:
+        """A Python int arrives as `int64`, and an array as its address."""
+        if blocks:
+            load_kernel(self.file, name, self.flags)((blocks,), (BLOCK,), arguments)
 
 
 def blocks_for(items: int, per_block: int = BLOCK) -> int:

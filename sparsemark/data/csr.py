@@ -97,3 +97,12 @@ def row_of_entries(matrix: Csr, xp: Any = np) -> Array:
         return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
     entries = xp.arange(matrix.entries, dtype=matrix.indptr.dtype)
     return xp.searchsorted(matrix.indptr[1:], entries, side="right").astype(np.int32)
+
+
+def as_csr(matrix: Any) -> Csr:
+    """A `Csr` as it is, or that of a SciPy sparse matrix."""
+    if isinstance(matrix, Csr):
+        return matrix
+    if not hasattr(matrix, "tocsr"):
+        raise TypeError(f"expected a Csr or a SciPy sparse matrix, not {type(matrix).__name__}")
+    return from_scipy(matrix)

@@ -35,7 +35,7 @@ def fetch(remote: Remote, folder: Path, mirror: str | None, pin: str | None) -> 
     url = remote.url
     if mirror and remote.mirrored:
         if not mirror.startswith(("http://", "https://")):
-            root = Path(mirror.removeprefix("file://")).expanduser()
+            root = Path(mirror)
             with streams.blaming(root / remote.path):
                 return root / remote.path, checked_sha256(root / remote.path, pin)
         url = f"{mirror.rstrip('/')}/{remote.path}"

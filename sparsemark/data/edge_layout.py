@@ -15,7 +15,9 @@ NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 
 ID = "(node|vertex|user)?(id)?"
 SOURCE_NAME = re.compile(f"(source|src|from|start){ID}|(node|vertex|id|user)(1|a)|u|row")
-TARGET_NAME = re.compile(f"(target|dst|dest|destination|to|end){ID}|(node|vertex|id|user)(2|b)|v|col")
+TARGET_NAME = re.compile(
+    f"(target|dst|dest|destination|to|end){ID}|(node|vertex|id|user)(2|b)|v|col"
+)
 
 
 @dataclass(frozen=True)

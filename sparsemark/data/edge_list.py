@@ -58,8 +58,8 @@ def read(stream: IO[bytes], header: bool | None = None, text_ids: bool = False) 
         notes.append(f"renumbered {len(ids)} ids")
     if repeats := listed - matrix.entries:
         notes.append(f"merged {repeats} repeated edges")
-    ids = ids if names is None else [names[code] for code in ids]
-    return Converted(matrix, "edge list", notes, ids)
+    spelt = None if names is None else [names[code] for code in ids]
+    return Converted(matrix, "edge list", notes, spelt or ids)
 
 
 def _is_bipartite(stream: IO[bytes]) -> bool:
@@ -147,7 +147,9 @@ def _numbering(columns: list[Array]) -> tuple[Array, Callable[[Array], Array]]:
         return sort_distinct(np.concatenate(part))
 
     with ThreadPoolExecutor(2) as pool:
-        ids = distinct(list(pool.map(distinct, (columns[i::4] for i in range(min(4, len(columns)))))))
+        ids = distinct(
+            list(pool.map(distinct, (columns[i::4] for i in range(min(4, len(columns))))))
+        )
     ids = ids.astype(np.int64)
     return ids, IdTable(ids).positions
 

@@ -115,12 +115,23 @@ LIMITS = {
 }
 
 
+def _parameters(generator: str) -> list[inspect.Parameter]:
+    _, *own = inspect.signature(GENERATORS[generator]).parameters.values()
+    seed = inspect.Parameter("seed", inspect.Parameter.KEYWORD_ONLY, default=0, annotation=int)
+    return [*own, seed]
+
+
+def usage(generator: str) -> str:
+    """A generator's parameters, with their defaults."""
+    pairs = (
+        f"{p.name}={'N' if p.default is p.empty else p.default}" for p in _parameters(generator)
+    )
+    return f"{generator}:{','.join(pairs)}"
+
+
 def parse_arguments(generator: str, given: Mapping[str, str]) -> dict[str, Any]:
     """All of a generator's arguments and its seed, typed and within their limits."""
-    _, *parameters = inspect.signature(GENERATORS[generator]).parameters.values()
-    parameters.append(
-        inspect.Parameter("seed", inspect.Parameter.KEYWORD_ONLY, default=0, annotation=int)
-    )
+    parameters = _parameters(generator)
     names = [parameter.name for parameter in parameters]
     for name in given:
         if name not in names:
@@ -129,7 +140,7 @@ def parse_arguments(generator: str, given: Mapping[str, str]) -> dict[str, Any]:
     for parameter in parameters:
         name, (low, high) = parameter.name, LIMITS[parameter.name]
         if name not in given and parameter.default is parameter.empty:
-            raise UserError(f"{generator} needs {name}=...; it takes {', '.join(names)}")
+            raise UserError(f"{generator} needs {name}=...; write {usage(generator)}")
         try:
             arguments[name] = parameter.annotation(given.get(name, parameter.default))
         except ValueError:
@@ -139,7 +150,10 @@ def parse_arguments(generator: str, given: Mapping[str, str]) -> dict[str, Any]:
             raise UserError(f"{generator}: {name}={given[name]} is not {kind} from {low} to {high}")
     if arguments.get("skew", 0) % 0.5:
         raise UserError(f"{generator}: skew must be a multiple of 0.5")
-    if generator == "mesh" and arguments["side"] ** arguments["dims"] * arguments["dof"] > MAX_INDEX:
+    if (
+        generator == "mesh"
+        and arguments["side"] ** arguments["dims"] * arguments["dof"] > MAX_INDEX
+    ):
         raise UserError(f"mesh: it would have more than {MAX_INDEX} rows")
     return arguments
 

@@ -33,7 +33,7 @@ class IdTable:
         """The position of each id. All must be in the table."""
         wanted = wanted.astype(np.int64, copy=False)
         slots = self._homes(wanted)
-        found = self._table.take(slots)
+        found: Array = self._table.take(slots)
         missed = np.flatnonzero(self._ids.take(found) != wanted)
         while len(missed):
             slots[missed] += 1

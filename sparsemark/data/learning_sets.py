@@ -113,8 +113,8 @@ def _ogb(members: Members, folder: Path) -> Converted:
 
 
 def _ogb_csv(members: Members, folder: Path) -> tuple[int, Array, Array]:
-    counts = (members.table(f"raw/num-{of}-list.csv", pa.int64()) for of in ("node", "edge"))
-    nodes, u, v = _graph(*counts, members.table("raw/edge.csv", pa.int64()).T)
+    names = ("num-node-list", "num-edge-list", "edge")
+    nodes, u, v = _graph(*(members.table(f"raw/{name}.csv", pa.int64()).T for name in names))
     if "raw/node-feat.csv" in members.names:
         with members.open("raw/node-feat.csv") as stream:
             npz.save_rows(folder / "features.npy", nodes, _csv_rows(stream, pa.float32()))

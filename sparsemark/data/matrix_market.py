@@ -61,7 +61,9 @@ def read(stream: IO[bytes]) -> Converted:
     listed = len(fields[0])
     if header.count not in (None, listed):
         fault = "it is truncated" if listed < (header.count or 0) else "it has too many lines"
-        raise UserError(f"{fault}: the header announces {header.count} entries, but {listed} follow")
+        raise UserError(
+            f"{fault}: the header announces {header.count} entries, but {listed} follow"
+        )
 
     if header.dense:
         rows, cols = _dense_positions(header)

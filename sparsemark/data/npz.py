@@ -64,7 +64,7 @@ def save_rows(path: Path, rows: int, pieces: Iterable[Array]) -> None:
                 shape = (rows, math.prod(piece.shape[1:]))
                 header = {"descr": "<f4", "fortran_order": False, "shape": shape}
                 npy.write_array_header_1_0(file, header)
-            file.write(np.ascontiguousarray(piece, "<f4"))
+            file.write(np.ascontiguousarray(piece, "<f4").data)
             written += len(piece)
     if written != rows:
         raise UserError(f"it has {written} rows for {rows} nodes")

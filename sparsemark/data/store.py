@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsemark.data.csr import Array, Csr
+from sparsemark.data.csr import Array, Csr, row_of_entries
 from sparsemark.errors import UserError
 from sparsemark.files import write_json
 
@@ -64,8 +64,8 @@ def write(folder: Path, converted: Converted, provenance: dict[str, Any]) -> Non
             np.save(folder / f"{name}.npy", array)
 
     digest = hashlib.sha256(repr(tuple(map(int, matrix.shape))).encode())
-    digest.update(np.ascontiguousarray(matrix.indptr))
-    digest.update(np.ascontiguousarray(matrix.indices))
+    digest.update(np.ascontiguousarray(matrix.indptr).data)
+    digest.update(np.ascontiguousarray(matrix.indices).data)
     shapes = {path.stem: _map(path).shape for path in sorted(folder.glob("*.npy"))}
     record = {
         "format": FORMAT,
@@ -74,11 +74,17 @@ def write(folder: Path, converted: Converted, provenance: dict[str, Any]) -> Non
         "rows": int(matrix.shape[0]),
         "cols": int(matrix.shape[1]),
         "entries": matrix.entries,
+        "self_loops": _diagonal_entries(matrix),
+        "explicit_zeros": 0 if matrix.values is None else int(np.count_nonzero(matrix.values == 0)),
         "conversion": converted.notes,
         "digest": digest.hexdigest()[:16],
         "arrays": shapes,
     }
     write_json(folder / RECORD, record)
+
+
+def _diagonal_entries(matrix: Csr) -> int:
+    return int(np.count_nonzero(row_of_entries(matrix) == matrix.indices))
 
 
 def _map(path: Path) -> Array:

@@ -135,7 +135,7 @@ def _parse(block: bytes, layout: Layout) -> list[pa.Array]:
             block_size=len(block) + 1,
         ),
         pyarrow.csv.ParseOptions(
-            layout.separator,
+            delimiter=layout.separator,
             invalid_row_handler=lambda row: "error" if is_data(row.text) else "skip",
         ),
         pyarrow.csv.ConvertOptions(

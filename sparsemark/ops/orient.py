@@ -1,7 +1,6 @@
 """Ordering and orientation on the GPU: the first step of every search for triangles."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -44,7 +43,7 @@ def orient(graph: Graph, chunk: int = 1, in_lists: bool = False) -> Oriented:
     indptr, indices, vertices = graph.indptr, graph.indices, graph.vertices
     entries, per_vertex = len(indices), blocks_for(vertices + 1)
     macros = {"OFFSET": runtime.c_type(indptr), "CHUNK": chunk, "IN_LISTS": int(in_lists)}
-    launch = partial(runtime.launch, "truss/orient.cu", SPAN=SPAN, **macros)
+    launch = runtime.Kernels("truss/orient.cu", SPAN=SPAN, **macros).launch
 
     keys = xp.empty(vertices, np.uint32)
     launch("order_keys", per_vertex, indptr, indices, vertices, keys)

@@ -44,11 +44,11 @@ def plan_merge(graph: Graph) -> Counter:
     """A thread for each edge merges two lists."""
     lists = orient(graph)
     arguments = (lists.starts, lists.targets, lists.owners, graph.edges)
-    blocks = blocks_for(graph.edges)
+    kernels, blocks = runtime.Kernels("truss/triangles_merge.cu"), blocks_for(graph.edges)
 
     def count(total: Array) -> Array:
         total.fill(0)
-        runtime.launch("truss/triangles_merge.cu", "count_by_merging", blocks, *arguments, total)
+        kernels.launch("count_by_merging", blocks, *arguments, total)
         return total
 
     return count
@@ -99,10 +99,8 @@ def _plan_core(lists: Oriented, core: int) -> Callable[[Array], None]:
     words = core * blocks_for(core, CORE_SLAB) * CORE_SLAB // 32
     bits = runtime.arrays().empty(words, np.uint32)
     tiles = core // CORE_TILE
-    launch = partial(
-        runtime.launch, "truss/triangles_core.cu", CHUNK=CHUNK, TILE=CORE_TILE, MAX_CORE=MAX_CORE
-    )
-
+    macros = {"CHUNK": CHUNK, "TILE": CORE_TILE, "MAX_CORE": MAX_CORE}
+    launch = runtime.Kernels("truss/triangles_core.cu", **macros).launch
     rows = (lists.starts, lists.targets, lists.vertices)
 
     def add(total: Array) -> None:
@@ -122,7 +120,7 @@ def _plan_stream(
     lists: Oriented, edges: int, core: int, tile: int | None
 ) -> Callable[[Array], None]:
     xp = runtime.arrays()
-    launch = partial(runtime.launch, "truss/wedge_plan.cu", CHUNK=CHUNK, SPAN=SPAN)
+    launch = runtime.Kernels("truss/wedge_plan.cu", CHUNK=CHUNK, SPAN=SPAN).launch
     offsets = (lists.starts, lists.in_starts, lists.vertices)
     slots, chunks = len(lists.targets), len(lists.owners)
 
@@ -138,6 +136,5 @@ def _plan_stream(
     launch("cut_tiles", blocks_for(count), *offsets, tile, count, tiles)
 
     work = (lists.starts, lists.targets, lists.owners, short_targets, lists.in_starts, tasks, tiles)
-    return partial(
-        runtime.launch, "truss/triangles_stream.cu", "count_by_streaming", count, *work, CHUNK=CHUNK
-    )
+    kernels = runtime.Kernels("truss/triangles_stream.cu", CHUNK=CHUNK)
+    return partial(kernels.launch, "count_by_streaming", count, *work)

@@ -1,0 +1,3 @@
+from sparsemark.pipeline import steps
+
+steps.run(steps.redraw, globals()["snakemake"])

@@ -1,0 +1,3 @@
+from sparsemark.cli import main
+
+main()

@@ -1,0 +1,224 @@
+"""The `sparsemark` command."""
+
+import json
+import logging
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sparsemark import __version__
+from sparsemark.errors import UserError, unknown
+from sparsemark.files import PACKAGE, workflow_root
+
+if TYPE_CHECKING:
+    from sparsemark.data.sources import Source
+    from sparsemark.harness.spec import Axis, Workload
+    from sparsemark.pipeline.config import Config
+
+app = typer.Typer(
+    help="Reproducible evaluation of GPU graph computing.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+SOURCE_HELP = (
+    "A data set of the config, a file, a URL, suitesparse:Group/Name, snap:NAME, ogb:NAME, "
+    "reddit, or a generator such as rmat:scale=16,seed=1."
+)
+SourceText = Annotated[str, typer.Argument(metavar="SOURCE", help=SOURCE_HELP)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, an object a line.")]
+Data = Annotated[str | None, typer.Option(help="The folder of downloads and CSR files.")]
+Mirror = Annotated[str | None, typer.Option(help="A URL or folder to use for the data sites.")]
+Header = Annotated[
+    bool | None, typer.Option("--header/--no-header", help="Whether an edge list has a header.")
+]
+TextIds = Annotated[bool, typer.Option("--text-ids", help="Read an edge list's ids as names.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print it.")
+    ] = False,
+) -> None:
+    logging.basicConfig(format="%(message)s")
+    for name in ("sparsemark.datasets", "sparsemark.data", "sparsemark.harness.gpu_lock"):
+        logging.getLogger(name).setLevel(logging.INFO)
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path()) -> None:
+    """Start a project: a folder with a config.yaml to edit."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / "config.yaml"
+    if path.exists():
+        raise UserError(f"{path} exists already, and is left as it is")
+    path.write_text((PACKAGE / "starter.yaml").read_text())
+    print(f"Wrote {path}. Go to its folder and type: sparsemark run")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def run(context: typer.Context) -> None:
+    """Run the pipeline in the current folder. All arguments go to Snakemake."""
+    root = workflow_root()
+    defaults = ["--snakefile", root / "Snakefile", "--workflow-profile", root / "profiles/default"]
+    command = [sys.executable, "-m", "snakemake", *map(str, defaults), "--cores=all"]
+    os.execv(sys.executable, [*command, *context.args])
+
+
+@app.command("list")
+def list_all() -> None:
+    """List the workloads with their variants, the suites and the data sets."""
+    from sparsemark.data import generators, sources
+    from sparsemark.harness.spec import workload_named, workload_names
+    from sparsemark.pipeline import config as configuration
+
+    config = configuration.load()
+    print("Workloads")
+    for name in workload_names():
+        workload = workload_named(name)
+        print(f"  {name}: {workload.summary}", *_axes(workload.parameters, 6), sep="\n")
+        for variant_name, variant in workload.variants.items():
+            line = f"    {variant_name:14}{'GPU' if variant.gpu else 'CPU'}  {variant.summary}"
+            print(line, *_axes(variant.options, 23), sep="\n")
+    sections = {
+        "Suites": {name: ", ".join(members) for name, members in config.suites.items()},
+        "Data sets": {name: entry.source for name, entry in config.datasets.items()},
+        "Collections": {name: ", ".join(sources.catalog(name)) for name in ("snap", "ogb")},
+        "Generators": {name: generators.usage(name) for name in generators.GENERATORS},
+    }
+    for title, entries in sections.items():
+        print(f"\n{title}", *(f"  {name:18}{text}" for name, text in entries.items()), sep="\n")
+
+
+def _axes(axes: "dict[str, Axis] | Any", indent: int) -> list[str]:
+    return [
+        f"{' ' * indent}{name} = {' | '.join(map(str, axis.choices or [axis.default, '...']))}"
+        for name, axis in axes.items()
+    ]
+
+
+def _source(config: "Config", text: str, header: bool | None, text_ids: bool) -> "Source":
+    from sparsemark.pipeline.experiments import source_named
+
+    source = source_named(config, text)
+    header = source.header if header is None else header
+    return replace(source, header=header, text_ids=text_ids or source.text_ids)
+
+
+@app.command()
+def info(
+    text: SourceText,
+    as_json: AsJson = False,
+    data: Data = None,
+    mirror: Mirror = None,
+    header: Header = None,
+    text_ids: TextIds = False,
+) -> None:
+    """Convert a source, and say what it holds and what conversion did."""
+    from sparsemark.pipeline import config as configuration
+    from sparsemark.pipeline.experiments import data_folder
+
+    config = configuration.load(configuration.overrides(data=data, mirror=mirror))
+    source = _source(config, text, header, text_ids)
+    dataset = data_folder(config).load(source)
+    facts = {"name": source.name, **dataset.record, "folder": str(dataset.folder)}
+    del facts["stamp"]
+    if as_json:
+        print(json.dumps(facts))
+        return
+    facts["conversion"] = "; ".join(facts["conversion"]) or "nothing changed"
+    facts["arrays"] = ", ".join(f"{name} {shape}" for name, shape in facts["arrays"].items())
+    for key, value in facts.items():
+        if value is not None:
+            print(f"{key:16}{value}")
+
+
+@app.command()
+def bench(
+    workload: str,
+    text: SourceText,
+    settings: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME=VALUE]...", help="Parameters and options; a,b sweeps."),
+    ] = None,
+    variant: Annotated[
+        list[str] | None, typer.Option(help="Repeat it for several; default: all.")
+    ] = None,
+    as_json: AsJson = False,
+    data: Data = None,
+    mirror: Mirror = None,
+    header: Header = None,
+    text_ids: TextIds = False,
+) -> None:
+    """Check and time a workload on one source. Exits 1 if a row is wrong or an error."""
+    from sparsemark.harness.cases import expand
+    from sparsemark.harness.job import Job, run_job
+    from sparsemark.harness.spec import workload_named
+    from sparsemark.pipeline import config as configuration
+    from sparsemark.pipeline.experiments import data_folder, timing_of
+    from sparsemark.report.columns import complete
+
+    config = configuration.load(configuration.overrides(data=data, mirror=mirror))
+    declared = workload_named(workload)
+    names = ",".join(variant or declared.variants).split(",")
+    cases = expand(declared, *_grids(declared, names, settings or []))
+    source = _source(config, text, header, text_ids)
+    job = Job("bench", workload, source, cases, timing_of(config.timing), config.seed)
+    width, statuses = max(len(str(case)) for case in cases), set()
+    for case, row in zip(cases, run_job(job, data_folder(config).load(source)), strict=True):
+        line = json.dumps(complete(row)) if as_json else f"{case!s:{width}}  {_outcome(row)}"
+        print(line, flush=True)
+        statuses.add(row["status"])
+    raise typer.Exit(int(bool(statuses & {"wrong", "error"})))
+
+
+def _grids(workload: "Workload", variants: list[str], settings: list[str]) -> tuple[dict, dict]:
+    """The grid of the parameters, and that of each variant's options."""
+    for name in variants:
+        if name not in workload.variants:
+            raise unknown("variant", name, workload.variants)
+    parameters: dict[str, list[str]] = {}
+    options: dict[str, dict[str, list[str]]] = {name: {} for name in variants}
+    owners = [
+        (workload.parameters, parameters),
+        *((workload.variants[v].options, options[v]) for v in options),
+    ]
+    for setting in settings:
+        name, equals, values = setting.partition("=")
+        if not equals:
+            raise UserError(f"{setting!r} is not NAME=VALUE; each variant needs its own --variant")
+        if not (grids := [grid for axes, grid in owners if name in axes]):
+            raise unknown(
+                "parameter or option", name, dict.fromkeys(n for axes, _ in owners for n in axes)
+            )
+        for grid in grids:
+            grid.setdefault(name, []).extend(values.split(","))
+    return parameters, options
+
+
+def _outcome(row: dict[str, Any]) -> str:
+    if row["status"] != "ok":
+        return f"{row['status']}: {row['detail']}"
+    answer = f"answer {row['answer']}  " if row["answer"] else ""
+    return (
+        f"ok  run {row['run_ms']:9.4f} ms  plan {row['plan_ms']:8.3f} ms  {answer}({row['check']})"
+    )
+
+
+def main() -> None:
+    try:
+        app()
+    except (UserError, OSError) as error:
+        sys.exit(f"error: {error}")

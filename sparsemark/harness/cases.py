@@ -1,0 +1,58 @@
+"""Grids of parameters and options, and the cases that they stand for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from sparsemark.errors import UserError, unknown
+from sparsemark.harness.spec import Axis, Value, Workload
+
+Grid = Mapping[str, object]
+"""By name, one value or a list of them."""
+
+MOST_CASES = 100_000
+
+
+@dataclass(frozen=True)
+class Case:
+    parameters: dict[str, Value]
+    variant: str
+    options: dict[str, Value]
+
+    def __str__(self) -> str:
+        settings = (f"{name}={value}" for name, value in (self.parameters | self.options).items())
+        return " ".join([self.variant, *settings])
+
+
+def expand(workload: Workload, parameters: Grid, variants: Mapping[str, Grid]) -> list[Case]:
+    """All cases, with those that can share a `Problem` next to each other."""
+    for name in variants:
+        if name not in workload.variants:
+            raise unknown("variant", name, workload.variants)
+    settings = [
+        (name, options)
+        for name in sorted(variants, key=lambda name: workload.variants[name].gpu)
+        for options in _points(f"{name} option", workload.variants[name].options, variants[name])
+    ]
+    points = _points("parameter", workload.parameters, parameters)
+    _limit(len(points) * len(settings))
+    return [Case(point, name, options) for point in points for name, options in settings]
+
+
+def _points(kind: str, axes: Mapping[str, Axis], grid: Grid) -> list[dict[str, Value]]:
+    values = {name: axis.defaults() for name, axis in axes.items()}
+    for name, given in grid.items():
+        if name not in axes:
+            raise unknown(kind, name, axes)
+        listed = given if isinstance(given, list) else [given]
+        if not listed:
+            raise UserError(f"{name} has an empty list of values")
+        values[name] = list(dict.fromkeys(axes[name].parse(name, value) for value in listed))
+    _limit(prod(map(len, values.values())))
+    return [dict(zip(values, point, strict=True)) for point in product(*values.values())]
+
+
+def _limit(cases: int) -> None:
+    if cases > MOST_CASES:
+        raise UserError(f"the grid has {cases} cases a data set, and the limit is {MOST_CASES}")

@@ -1,0 +1,92 @@
+"""A job: the cases of one experiment on one data set, on one GPU. Each case becomes one row."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import closing, nullcontext
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sparsemark import __version__
+from sparsemark.data.sources import Source
+from sparsemark.data.store import Dataset
+from sparsemark.files import fingerprint
+from sparsemark.harness.cases import Case
+from sparsemark.harness.digest import code_digest
+from sparsemark.harness.gpu_lock import locked_gpu, visible_name
+from sparsemark.harness.isolation import Worker
+from sparsemark.harness.sampling import Timing
+from sparsemark.harness.spec import workload_named
+
+log = logging.getLogger(__name__)
+
+Row = dict[str, Any]
+
+THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Job:
+    experiment: str
+    workload: str
+    source: Source
+    cases: list[Case]
+    timing: Timing
+    seed: int
+
+    @property
+    def known(self) -> int | None:
+        return self.source.known.get(self.workload)
+
+    def key(self) -> str:
+        """Changes with anything that could change the rows, and with nothing else."""
+        data = [self.source.key, self.source.stamp(), self.known]
+        method = [code_digest(self.workload), asdict(self.timing), self.seed]
+        return fingerprint([self.workload, data, sorted(map(str, self.cases)), method])
+
+
+def run_job(job: Job, dataset: Dataset, threads: int | None = None) -> Iterator[Row]:
+    """Measure the cases, on at most `threads` cores. No failure of a case is raised."""
+    from sparsemark.harness import provenance
+
+    variants = workload_named(job.workload).variants
+    lacks = {name: variants[name].lack() for name in {case.variant for case in job.cases}}
+    cores = len(os.sched_getaffinity(0))
+    threads = min(threads or cores, cores)
+    shared = {
+        "experiment": job.experiment,
+        "workload": job.workload,
+        "dataset": job.source.name,
+        **{name: dataset.record[name] for name in ("source", "rows", "cols", "entries")},
+        "check": "none",
+        "host_cpu": provenance.cpu_model(),
+        "cpu_threads": threads,
+        "version": __version__,
+        "commit": provenance.commit(),
+        "code_digest": code_digest(job.workload),
+        "data_digest": dataset.record["digest"],
+        "source_sha256": dataset.record["sha256"],
+        "seed": job.seed,
+    }
+    needs_gpu = any(variants[name].gpu and not lack for name, lack in lacks.items())
+    with locked_gpu() if needs_gpu else nullcontext() as gpu:
+        environment = dict.fromkeys(THREAD_VARIABLES, str(threads))
+        environment["CUDA_VISIBLE_DEVICES"] = "" if gpu is None else visible_name(gpu)
+        bench = (job.workload, dataset.folder, job.seed, job.known, job.timing)
+        with closing(Worker(bench, environment, job.timing.timeout_s)) as worker:
+            for number, case in enumerate(job.cases, 1):
+                lack = lacks[case.variant]
+                outcome = {"status": "skipped", "detail": lack} if lack else worker.measure(case)
+                if not lack:
+                    progress = f"{job.source.name} {number}/{len(job.cases)}"
+                    log.info("%s: %s: %s", progress, case, _in_brief(outcome))
+                now = datetime.now(UTC).isoformat(timespec="seconds")
+                settings = {"variant": case.variant, **case.parameters, **case.options}
+                yield {**shared, **settings, **outcome, "measured_at": now}
+
+
+def _in_brief(outcome: Row) -> str:
+    if outcome["status"] == "ok":
+        return f"{outcome['run_ms']:.4g} ms"
+    return f"{outcome['status']}: {outcome['detail']}"

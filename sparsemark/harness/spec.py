@@ -1,0 +1,123 @@
+"""What a workload declares. A variant never times, checks or writes: the harness does."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
+from pkgutil import iter_modules
+from typing import Any
+
+from sparsemark.cuda import driver
+from sparsemark.data.csr import Array
+from sparsemark.data.store import Dataset
+from sparsemark.errors import UserError, unknown
+
+Value = int | float | str
+Run = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A parameter or an option: one of `choices`, or else an integer within `limits`."""
+
+    default: Value
+    choices: tuple[Value, ...] = ()
+    limits: tuple[int, int] = (1, 2**31 - 1)
+    sweep: bool = False
+    """Whether all choices run unless some are asked for: a library gets its best algorithm."""
+
+    def defaults(self) -> list[Value]:
+        return list(self.choices) if self.sweep else [self.default]
+
+    def parse(self, name: str, given: object) -> Value:
+        if self.choices:
+            by_text = {str(choice).lower(): choice for choice in self.choices}
+            if str(given).lower() not in by_text:
+                raise unknown(name, given, self.choices)
+            return by_text[str(given).lower()]
+        low, high = self.limits
+        if not (str(given).isdecimal() and low <= int(str(given)) <= high):
+            raise UserError(f"{name} must be an integer from {low} to {high}, not {given!r}")
+        return int(str(given))
+
+
+def one_of(*choices: Value, sweep: bool = False) -> Axis:
+    """The first choice is the default."""
+    return Axis(choices[0], choices, sweep=sweep)
+
+
+@dataclass(frozen=True)
+class Variant:
+    plan: Callable[..., Run]
+    """Takes a problem's `pattern` and the options, and returns the function to time."""
+    summary: str
+    gpu: bool = False
+    options: Mapping[str, Axis] = field(default_factory=dict)
+    packages: tuple[str, ...] = ()
+    """Optional packages that it imports."""
+
+    def lack(self) -> str | None:
+        """What this machine lacks to run it, or None."""
+        if self.gpu and (reason := driver.why_no_gpu()):
+            return reason
+        missing = [package for package in self.packages if find_spec(package) is None]
+        return f"{', '.join(missing)} is not installed" if missing else None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    dataset: Dataset
+    xp: Any
+    """NumPy or CuPy: where the variants want their arrays."""
+    seed: int
+    known: int | None
+    """The published answer, if there is one."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fault: str | None
+    """What is wrong with the result, or None."""
+    answer: int | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One data set at one point of the parameters, on one device. Its variants all share it."""
+
+    pattern: Any
+    """All that a plan may see."""
+    operands: tuple[Array, ...]
+    """A run is called with these and then `out`, and returns its result."""
+    out: Array
+    """Room for the result. The harness poisons it before every run."""
+    judge: Callable[[Any], Verdict]
+    check: str
+    """How `judge` checks, or "none"."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    summary: str
+    prepare: Callable[..., Problem]
+    """Takes `Inputs` and the parameters. It is not timed."""
+    variants: Mapping[str, Variant]
+    parameters: Mapping[str, Axis] = field(default_factory=dict)
+    waits_for_host: bool = False
+    """Whether its GPU runs synchronise, and so are timed by the wall clock and not by events."""
+
+
+PACKAGE = "sparsemark.workloads"
+
+
+def workload_names() -> list[str]:
+    """Each public module of `sparsemark.workloads` is a workload."""
+    modules = iter_modules(import_module(PACKAGE).__path__)
+    return [module.name for module in modules if not module.name.startswith("_")]
+
+
+def workload_named(name: str) -> Workload:
+    if name not in workload_names():
+        raise unknown("workload", name, workload_names())
+    workload: Workload = import_module(f"{PACKAGE}.{name}").WORKLOAD
+    return workload

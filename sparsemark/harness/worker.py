@@ -1,0 +1,149 @@
+"""The process that measures cases. It reports a row's columns as they become known.
+
+A message with `stage` says what it is about to do, and one with `status` ends the case.
+"""
+
+import ctypes
+import signal
+import statistics
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparsemark.cuda import runtime
+from sparsemark.data.store import open_stored
+from sparsemark.errors import Unsupported
+from sparsemark.harness import clocks, memory, provenance
+from sparsemark.harness.cases import Case
+from sparsemark.harness.sampling import FEWEST_SAMPLES, Timing, is_stable, sample
+from sparsemark.harness.spec import Inputs, Problem, Run, Verdict, workload_named
+
+Columns = dict[str, Any]
+
+PR_SET_PDEATHSIG = 1
+
+
+class Bench:
+    """Measures the cases of one workload on one data set."""
+
+    def __init__(
+        self, workload: str, folder: Path, seed: int, known: int | None, timing: Timing
+    ) -> None:
+        self.workload, self.dataset = workload_named(workload), open_stored(folder)
+        self.seed, self.known, self.timing = seed, known, timing
+        self._problems: dict[object, Problem] = {}
+
+    def measure(self, case: Case) -> Iterator[Columns]:
+        variant = self.workload.variants[case.variant]
+        yield {"stage": "preparing the inputs", **provenance.machine(variant.gpu, variant.packages)}
+        problem = self._problem(case, variant.gpu)
+        plan_clock, run_clock = self._clocks(variant.gpu)
+        planned: list[Run] = []
+        results: list[Any] = []
+
+        def plan() -> None:
+            planned.append(variant.plan(problem.pattern, **case.options))
+
+        def run() -> None:
+            results.append(planned[0](*problem.operands, problem.out))
+
+        def plan_and_run() -> None:
+            plan()
+            run()
+
+        def time_plan() -> float:
+            planned.clear()
+            return plan_clock(plan)
+
+        def time_run() -> float:
+            results.clear()
+            _poison(problem.out)
+            return run_clock(run)
+
+        # This pass also compiles, so that compilation is in no time.
+        yield {"stage": "making its first run", "check": problem.check}
+        time_plan()
+        time_run()
+        yield {"stage": "checking"}
+        if (verdict := problem.judge(results[0])).fault:
+            yield _judged(verdict)
+            return
+
+        yield {"stage": "measuring memory"}
+        planned.clear()
+        peak = (memory.device_peak if variant.gpu else memory.host_peak)(plan_and_run)
+        yield {"stage": "timing its plan"}
+        briefly = replace(self.timing, warmup_s=0, max_s=self.timing.max_s / 4)
+        plans = sample(time_plan, briefly, most=FEWEST_SAMPLES)
+        yield {"stage": "timing"}
+        samples = sample(time_run, self.timing)
+        yield {"stage": "checking", **(provenance.gpu_state() if variant.gpu else {})}
+        if (verdict := problem.judge(results[0])).fault:
+            yield _judged(replace(verdict, fault=f"in its last timed run: {verdict.fault}"))
+            return
+        yield _judged(verdict) | {
+            "run_ms": statistics.median(samples),
+            "samples_ms": samples,
+            "stable": is_stable(samples, self.timing.tolerance),
+            "plan_ms": statistics.median(plans),
+            "tune_ms": 0.0,
+            "peak_bytes": peak,
+            "timing": run_clock.method,
+        }
+
+    def _problem(self, case: Case, gpu: bool) -> Problem:
+        key = (gpu, *case.parameters.values())
+        if key not in self._problems:
+            self._problems.clear()
+            inputs = Inputs(self.dataset, runtime.arrays() if gpu else np, self.seed, self.known)
+            self._problems[key] = self.workload.prepare(inputs, **case.parameters)
+        return self._problems[key]
+
+    def _clocks(self, gpu: bool) -> tuple[clocks.Clock, clocks.Clock]:
+        """For a plan and for a run."""
+        wall = clocks.SynchronisedClock() if gpu else clocks.HostClock()
+        return wall, clocks.EventClock() if gpu and not self.workload.waits_for_host else wall
+
+
+def _poison(out: Any) -> None:
+    out.fill(np.nan if out.dtype.kind == "f" else np.iinfo(out.dtype).max)
+
+
+def _judged(verdict: Verdict) -> Columns:
+    answer = None if verdict.answer is None else str(verdict.answer)
+    return {"status": "wrong" if verdict.fault else "ok", "detail": verdict.fault, "answer": answer}
+
+
+def _failure(error: Exception) -> Columns:
+    message = " ".join(str(error).split())[:500]
+    if isinstance(error, Unsupported):
+        return {"status": "skipped", "detail": message}
+    if isinstance(error, MemoryError) or "out of memory" in message.lower():
+        return {"status": "oom", "detail": message or "out of memory"}
+    traceback.print_exc()
+    return {"status": "error", "detail": f"{type(error).__name__}: {message}"}
+
+
+def serve(connection: Connection) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # Never outlive the job.
+    with suppress(OSError):  # If memory runs out, the system should end this and not the job.
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    bench = Bench(*connection.recv())
+    while True:
+        case = connection.recv()
+        try:
+            for columns in bench.measure(case):
+                connection.send(columns)
+        except Exception as error:
+            connection.send(_failure(error))
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])))

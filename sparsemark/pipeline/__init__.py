@@ -1,0 +1,1 @@
+"""From the config to jobs, and the body of each Snakemake rule."""

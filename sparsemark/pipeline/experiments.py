@@ -1,0 +1,157 @@
+"""What the config's names mean. Everything is checked here, before any job starts."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sparsemark.data import sources
+from sparsemark.data.sources import Generated, Source
+from sparsemark.datasets import DataFolder
+from sparsemark.errors import UserError, unknown
+from sparsemark.harness.cases import Case, expand
+from sparsemark.harness.job import Job
+from sparsemark.harness.sampling import Timing
+from sparsemark.harness.spec import workload_named, workload_names
+from sparsemark.pipeline.config import Config, ExperimentSection, FigureSection, TimingSection
+from sparsemark.report.spec import KINDS, Description, FigureSpec
+
+AXES_OF_KIND = {"sweep": ["x"], "heatmap": ["x", "y"]}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    description: Description
+    cases: list[Case]
+
+
+@contextmanager
+def at(where: str) -> Iterator[None]:
+    """Say where in the config an error is."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"config.{where}: {error}") from None
+
+
+def data_folder(config: Config) -> DataFolder:
+    mirror = config.mirror
+    if mirror and not mirror.startswith(("http://", "https://")):
+        mirror = str(Path(mirror.removeprefix("file://")).expanduser())
+        if not Path(mirror).is_dir():
+            raise UserError(f"config.mirror: {mirror} is neither a folder nor an http(s) URL")
+    return DataFolder(Path(config.data).expanduser(), mirror)
+
+
+def source_named(config: Config, text: str) -> Source:
+    """A data set of the config, or a source."""
+    if text not in config.datasets:
+        return sources.parse(text, config.datasets)
+    entry = config.datasets[text]
+    with at(f"datasets.{text}"):
+        source = sources.parse(entry.source)
+        for workload in entry.known:
+            if workload not in workload_names():
+                raise unknown("workload", workload, workload_names())
+        if entry.sha256 and isinstance(source.origin, Generated):
+            raise UserError("a generator has no file, so it takes no sha256")
+    reading = entry.model_dump(include={"sha256", "header", "text_ids"})
+    return replace(source, name=text, known={**source.known, **entry.known}, **reading)
+
+
+def timing_of(*sections: TimingSection) -> Timing:
+    """The defaults, overridden by each section in turn."""
+    timing = Timing()
+    for section in sections:
+        timing = replace(timing, **section.model_dump(exclude_none=True))
+    if timing.warmup_s + timing.max_s >= timing.timeout_s:
+        raise UserError("timeout_s must exceed warmup_s + max_s, or sound cases would time out")
+    return timing
+
+
+def experiments_of(config: Config) -> dict[str, Experiment]:
+    """All the config's experiments, whichever suite runs."""
+    experiments = {}
+    for name, section in config.experiments.items():
+        with at(f"experiments.{name}"):
+            experiments[name] = _experiment(name, section)
+    for suite, members in config.suites.items():
+        for member in members:
+            if member not in experiments:
+                raise UserError(
+                    f"config.suites.{suite}: {unknown('experiment', member, experiments)}"
+                )
+    about = (experiment.description for experiment in experiments.values())
+    if stem := _repeated(one.stem(figure) for one in about for figure in one.figures):
+        raise UserError(f"config.experiments: two figures are called {stem}: give one a `name`")
+    return experiments
+
+
+def selection(config: Config) -> list[str]:
+    """The experiments that `suite` names, itself or through suites."""
+    names = []
+    for name in ",".join(config.suite).replace(" ", "").split(","):
+        if name not in config.suites and name not in config.experiments:
+            choices = [*config.suites, *config.experiments]
+            raise UserError(f"config.suite: {unknown('suite or experiment', name, choices)}")
+        names += config.suites.get(name, [name])
+    return list(dict.fromkeys(names))
+
+
+def jobs_of(config: Config, experiment: Experiment) -> list[Job]:
+    name = experiment.description.experiment
+    section = config.experiments[name]
+    with at(f"experiments.{name}"):
+        chosen = [source_named(config, text) for text in section.datasets]
+        if twice := _repeated(source.name for source in chosen):
+            raise UserError(f"two data sets are called {twice}: name them under `datasets`")
+        timing = timing_of(config.timing, section.timing)
+    return [
+        Job(name, section.workload, source, experiment.cases, timing, config.seed)
+        for source in chosen
+    ]
+
+
+def describe(name: str, workload: str, cases: list[Case], baselines: list[str]) -> Description:
+    options = dict.fromkeys(option for case in cases for option in case.options)
+    return Description(name, workload, list(cases[0].parameters), list(options), baselines, [])
+
+
+def _experiment(name: str, section: ExperimentSection) -> Experiment:
+    cases = expand(workload_named(section.workload), section.parameters, section.variants)
+    for baseline in section.baseline:
+        if baseline not in section.variants:
+            raise unknown("baseline", baseline, section.variants)
+    figures = [_figure(figure, cases) for figure in section.figures]
+    description = describe(name, section.workload, cases, section.baseline)
+    return Experiment(replace(description, figures=figures), cases)
+
+
+def _figure(figure: FigureSection, cases: list[Case]) -> FigureSpec:
+    if figure.kind not in KINDS:
+        raise unknown("kind of figure", figure.kind, KINDS)
+    settings = {case.variant: [*case.parameters, *case.options, "dataset"] for case in cases}
+    for variant in figure.variants or ():
+        if variant not in settings:
+            raise unknown("variant of a figure", variant, settings)
+    drawn = [settings[variant] for variant in figure.variants or settings]
+    valid = dict.fromkeys(name for names in drawn for name in names)
+    wanted = AXES_OF_KIND.get(figure.kind, [])
+    for key, axis in {"x": figure.x, "y": figure.y}.items():
+        if (axis is None) == (key in wanted):
+            raise UserError(f"a {figure.kind} {'needs' if key in wanted else 'takes no'} `{key}`")
+        if axis is not None and axis not in valid:
+            raise unknown("axis", axis, valid)
+    if figure.y and (
+        figure.x == figure.y or not any({figure.x, figure.y} <= set(names) for names in drawn)
+    ):
+        raise UserError(f"no variant has both {figure.x} and {figure.y} as different axes")
+    name = figure.name or figure.kind + "-with-plan" * figure.with_plan
+    return FigureSpec(
+        figure.kind, name, figure.x, figure.y, figure.variants or [], figure.with_plan
+    )
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)

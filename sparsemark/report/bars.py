@@ -1,0 +1,157 @@
+"""Bar charts: speedups by data set, and where the time goes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from sparsemark.report import style
+from sparsemark.report.spec import FigureSpec
+from sparsemark.report.speedups import Comparison, fastest, means
+
+PARTS = {"run_ms": "run", "plan_ms": "plan", "tune_ms": "tuning"}
+MOST_LABELLED_BARS = 36
+
+
+def speedup(comparison: Comparison, spec: FigureSpec) -> Figure:
+    """Bars from the baseline's 1, on a log scale, with a panel for each point of the parameters."""
+    rows, baseline = comparison.rows, comparison.baseline
+    variants = [name for name in comparison.ran() if name != baseline] or [baseline]
+    facets = list(style.groups(rows, ["machine", *comparison.parameters]))
+    one_machine = rows.machine.nunique() == 1
+    figure, axes = style.panels(len(facets), 1, 1.15, sharex=one_machine, sharey=True)
+    figure.set_figheight(figure.get_figheight() + 0.5)
+
+    column = "speedup_with_plan" if spec.with_plan else "speedup"
+    values = np.append(rows[column][rows.best & rows.variant.isin(variants)].dropna(), 1)
+    room = 1.15 * (values.max() / values.min() + 1) ** 0.22  # For the labels.
+    low, high = values.min() / (room if values.min() < 1 else 1.1), values.max() * room
+    for ax, (title, group) in zip(axes, facets, strict=True):
+        _speedup_panel(ax, group, variants, spec.with_plan)
+        ax.set(title=title, yscale="log", ylim=(low, high))
+        style.plain_log_ticks(ax.yaxis, low, high)
+    planned = ", with plan" if spec.with_plan else ""
+    figure.supylabel(f"Speedup over {comparison.label(baseline)}{planned}")
+    patches = [Patch(**style.bar_style(index)) for index in range(len(variants))]
+    style.legend(figure, patches, [comparison.label(name) for name in variants])
+    unchecked = (~rows.checked & rows.speedup.notna()).any()
+    note = "Means are over the n data sets in which all bars exist"
+    style.footnote(figure, rows, note, "? marks an unchecked result" * bool(unchecked))
+    return figure
+
+
+def _speedup_panel(ax: Axes, rows: pd.DataFrame, variants: list[str], with_plan: bool) -> None:
+    column, time = ("speedup_with_plan", "total_ms") if with_plan else ("speedup", "run_ms")
+    datasets, mean = list(rows.dataset.unique()), means(rows, with_plan)
+    best = fastest(rows, ["dataset", "variant"], time).set_index(["dataset", "variant"])
+    width = 0.8 / len(variants)
+    labelled = len(variants) * (len(datasets) + 1) <= MOST_LABELLED_BARS
+
+    def mark(x: float, y: float, text: str, down: bool = False) -> None:
+        place: dict[str, Any] = {
+            "xytext": (0, -1.5 if down else 1.5),
+            "va": "top" if down else "bottom",
+        }
+        turn = 90 if len(variants) * (len(datasets) + 1) > 10 or y == 1 else 0
+        ax.annotate(
+            text,
+            (x, y),
+            textcoords="offset points",
+            ha="center",
+            rotation=turn,
+            fontsize=style.SMALL,
+            **place,
+        )
+
+    def bar(
+        x: float, index: int, value: float, interval: tuple[float, float], checked: bool
+    ) -> None:
+        ax.bar(x, value - 1, width, bottom=1, **style.bar_style(index))
+        low, high = (value, value) if with_plan else interval
+        ax.plot([x, x], [low, high], color="black", linewidth=0.6)
+        text = style.number(value) * (labelled or x > len(datasets) - 0.5) + "?" * (not checked)
+        mark(x, low if value < 1 else high, text, down=value < 1)
+
+    for index, variant in enumerate(variants):
+        shift = (index + 0.5) * width - 0.4
+        for position, dataset in enumerate(datasets):
+            row = best.loc[dataset, variant]
+            if row.status != "ok":
+                mark(position + shift, 1, style.FAILURE_MARKS[row.status])
+            elif pd.notna(row[column]):
+                bar(
+                    position + shift,
+                    index,
+                    row[column],
+                    (row.speedup_low, row.speedup_high),
+                    row.checked,
+                )
+            else:
+                mark(
+                    position + shift,
+                    1,
+                    f"baseline {style.FAILURE_MARKS[best.status[dataset, row.baseline]]}",
+                )
+        if found := mean.get(variant):
+            own = rows[(rows.variant == variant) & rows.speedup.notna()]
+            bar(
+                len(datasets) + shift,
+                index,
+                found.value,
+                (found.low, found.high),
+                own.checked.all(),
+            )
+
+    cells = next((found.cells for found in mean.values()), 0)
+    if ax.get_subplotspec().is_last_row() or cells != len(datasets):  # type: ignore[union-attr]
+        ax.text(
+            len(datasets),
+            1,
+            f"n={cells}",
+            transform=ax.get_xaxis_transform(),
+            ha="center",
+            va="bottom",
+            fontsize=style.SMALL,
+        )
+    ax.axhline(1, color="black", linewidth=0.6)
+    ax.axvline(len(datasets) - 0.5, color="0.6", linewidth=0.5, linestyle=":")
+    names = [*map(style.short, datasets), "geometric mean"]
+    ax.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+    ax.set_xlim(-0.5, len(datasets) + 0.5)
+    ax.grid(axis="y")
+
+
+def breakdown(comparison: Comparison, spec: FigureSpec) -> Figure:
+    """The time to a first result, split into its parts, with a panel for each cell."""
+    rows, variants = comparison.rows, comparison.ran()
+    parts = [part for part in PARTS if (rows[part] > 0).any()] or ["run_ms"]
+    facets = list(style.groups(rows, ["dataset", *comparison.parameters]))
+    figure, axes = style.panels(len(facets), 2, 0.45 + 0.13 * len(variants), sharey=True)
+    for ax, (title, group) in zip(axes, facets, strict=True):
+        best = fastest(group, ["variant"], "total_ms").set_index("variant").loc[variants]
+        left = np.zeros(len(variants))
+        for index, part in enumerate(parts):
+            times = best[part].fillna(0).to_numpy()
+            ax.barh(range(len(variants)), times, 0.7, left, **style.bar_style(index))
+            left = left + times
+        for position, row in enumerate(best.itertuples()):
+            ok = row.status == "ok"
+            text = (
+                style.number(left[position]) + "?" * (row.check == "none")
+                if ok
+                else style.FAILURE_MARKS[row.status]
+            )
+            ax.text(left[position], position, f" {text}", va="center", fontsize=style.SMALL)
+        ax.set_yticks(
+            range(len(variants)), [comparison.label(name).replace(" (", "\n(") for name in variants]
+        )
+        ax.set(title=title, xlim=(0, 1.3 * left.max() or 1), ylim=(len(variants) - 0.5, -0.5))
+    for ax in axes[-2:]:
+        ax.set_xlabel("Time (ms)")
+    patches = [Patch(**style.bar_style(index)) for index in range(len(parts))]
+    style.legend(figure, patches, [PARTS[part] for part in parts])
+    style.footnote(figure, rows)
+    return figure

@@ -1,0 +1,35 @@
+"""What a table says about itself, so that its figures can be drawn from it alone."""
+
+from dataclasses import dataclass, field
+
+KINDS = ("speedup", "sweep", "heatmap", "breakdown")
+FORMATS = ("pdf", "png")
+
+
+@dataclass(frozen=True)
+class FigureSpec:
+    kind: str
+    name: str
+    """The files are `<experiment>-<name>.pdf` and `.png`."""
+    x: str | None = None
+    y: str | None = None
+    variants: list[str] = field(default_factory=list)
+    """Those to draw. Empty: all."""
+    with_plan: bool = False
+
+
+@dataclass(frozen=True)
+class Description:
+    experiment: str
+    workload: str
+    parameters: list[str]
+    options: list[str]
+    baselines: list[str]
+    """In order of preference: speedups are over the first that was not skipped."""
+    figures: list[FigureSpec]
+
+    def stem(self, figure: FigureSpec) -> str:
+        return f"{self.experiment}-{figure.name}"
+
+    def figure_files(self) -> list[str]:
+        return [f"{self.stem(figure)}.{end}" for figure in self.figures for end in FORMATS]

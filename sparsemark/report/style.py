@@ -1,0 +1,135 @@
+"""What all figures share: a paper's column, and marks that survive grey and colour blindness."""
+
+import math
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+COLUMN_INCHES = 3.4
+SMALL = 5.5
+
+RC: Any = {
+    "font.size": 6.5,
+    "axes.titlesize": 6.5,
+    "axes.titlepad": 3,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "figure.labelsize": 6.5,
+    "grid.linewidth": 0.4,
+    "grid.color": "0.88",
+    "hatch.linewidth": 0.4,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.0,
+    "legend.handletextpad": 0.4,
+    "legend.borderpad": 0,
+    "lines.linewidth": 1.0,
+    "lines.markersize": 3.2,
+    "xtick.labelsize": 6,
+    "ytick.labelsize": 6,
+    "xtick.major.size": 2,
+    "ytick.major.size": 2,
+    "xtick.minor.size": 1,
+    "ytick.minor.size": 1,
+    "pdf.fonttype": 42,  # Embedded TrueType: publishers refuse Type 3.
+    "savefig.dpi": 300,
+    "text.parse_math": False,  # A `$` in a data set's name is text.
+}
+
+# Okabe and Ito's palette, ordered so that neighbours differ in lightness as well.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#F0E442", "#D55E00", "#56B4E9", "#CC79A7", "#999999")
+HATCHES = ("", "//////", "......", "\\\\\\\\\\\\", "xxxxxx", "------", "||||||")
+MARKERS = "osD^vPX"
+DASHES = ("-", "--", "-.", ":")
+
+FAILURE_MARKS = {
+    "wrong": "wrong",
+    "error": "error",
+    "oom": "OOM",
+    "timeout": "timeout",
+    "skipped": "skipped",
+}
+
+
+def bar_style(index: int) -> dict[str, Any]:
+    colour, hatch = COLOURS[index % len(COLOURS)], HATCHES[index % len(HATCHES)]
+    return {"facecolor": colour, "hatch": hatch, "edgecolor": "black", "linewidth": 0.3}
+
+
+def line_style(index: int) -> dict[str, Any]:
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": MARKERS[index % len(MARKERS)],
+        "linestyle": DASHES[index % len(DASHES)],
+        "markeredgecolor": "black",
+        "markeredgewidth": 0.3,
+    }
+
+
+def number(value: float, digits: int = 2) -> str:
+    """At least so many digits, and one more if the first is a 1. Never an exponent."""
+    return f"{value:.{max(0, digits - 1 - math.floor(math.log10(value / 2)))}f}"
+
+
+def short(name: object, length: int = 22) -> str:
+    text = str(name)
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
+
+
+def panels(count: int, across: int, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
+    """A figure of one column's width, with `count` panels of about `height` inches."""
+    across = min(across, count)
+    down = math.ceil(count / across)
+    figure = Figure((COLUMN_INCHES, 0.7 + down * height), layout="constrained")
+    axes = list(figure.subplots(down, across, squeeze=False, **shared).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def groups(rows: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The rows of each panel, with its title. Columns that never vary are left out of that."""
+    varying = [name for name in by if name == "dataset" or rows[name].nunique() > 1]
+    if not varying:
+        yield "", rows
+        return
+    for values, group in rows.groupby(varying, sort=False):
+        parts = (
+            short(value, 44 if name == "machine" else 22)
+            if name in ("dataset", "machine")
+            else f"{name} {value}"
+            for name, value in zip(varying, values, strict=True)
+        )
+        yield ", ".join(parts), group
+
+
+def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
+    decades = math.log10(high / low)
+    steps = (1,) if decades > 2.2 else (1, 2, 5) if decades > 0.7 else (1, 1.5, 2, 3, 5, 7)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=20))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    across = max(1, min(len(labels), 60 // (max(map(len, labels)) + 6)))
+    figure.legend(handles, labels, loc="outside upper center", ncols=across, fontsize=6)
+
+
+def footnote(figure: Figure, rows: pd.DataFrame, *notes: str) -> None:
+    """Says what was measured on, and which variants are absent and why."""
+    ran = rows[rows.status != "skipped"]
+    absent = rows[~rows.variant.isin(ran.variant)].drop_duplicates("variant")
+    lines = [*notes, "; ".join(ran.device.dropna().unique())]
+    lines += [
+        f"Skipped {', '.join(group.variant)}: {why}" for why, group in absent.groupby("detail")
+    ]
+    text = " ".join(f"{line}." for line in lines if line)
+    figure.supxlabel(textwrap.fill(text, 82), fontsize=5, color="0.3")

@@ -1,0 +1,67 @@
+"""An experiment's Parquet table."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sparsemark.errors import UserError
+from sparsemark.files import atomic
+from sparsemark.report import columns
+from sparsemark.report.spec import Description, FigureSpec
+
+FORMAT = 1
+METADATA_KEY = b"sparsemark"
+
+TYPES = {
+    str: pa.string(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    list: pa.list_(pa.float64()),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    description: Description
+    arrow: pa.Table
+
+    def frame(self) -> pd.DataFrame:
+        return self.arrow.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+
+    def write(self, path: Path) -> None:
+        about = json.dumps({"format": FORMAT, **asdict(self.description)})
+        write_parquet(self.arrow.replace_schema_metadata({METADATA_KEY: about}), path)
+
+
+def from_rows(description: Description, rows: Sequence[Mapping[str, Any]]) -> Table:
+    """Parameters and options get columns of their own values' types."""
+    fixed = {name: TYPES[kind] for name, kind in (columns.CASE | columns.OUTCOME).items()}
+    arrays = {
+        name: pa.array([row.get(name) for row in rows], fixed.get(name))
+        for name in columns.ordered([*description.parameters, *description.options])
+    }
+    return Table(description, pa.table(arrays))
+
+
+def write_parquet(arrow: pa.Table, path: Path) -> None:
+    with atomic(path) as draft:
+        pq.write_table(arrow, draft, compression="zstd")
+
+
+def read(path: Path) -> Table:
+    try:
+        arrow = pq.ParquetFile(path).read()
+        about = json.loads((arrow.schema.metadata or {})[METADATA_KEY])
+    except (KeyError, OSError, pa.ArrowInvalid):
+        raise UserError(f"{path}: it is not a table of sparsemark, or it is damaged") from None
+    if (version := about.pop("format")) > FORMAT:
+        raise UserError(f"{path}: its format {version} needs a newer sparsemark")
+    about["figures"] = [FigureSpec(**figure) for figure in about["figures"]]
+    return Table(Description(**about), arrow.replace_schema_metadata())

@@ -1,0 +1,75 @@
+"""Triangle counting on the simple undirected graph. A plan orders and orients it."""
+
+import numpy as np
+
+from sparsemark.cuda import runtime
+from sparsemark.data.csr import Array, Csr, offset_type
+from sparsemark.harness.spec import Axis, Inputs, Problem, Run, Variant, Verdict, Workload
+from sparsemark.ops import triangles_gpu
+from sparsemark.ops.graph import Graph, simple_graph
+
+PRODUCTS_AT_A_TIME = 1 << 24
+
+
+def prepare(inputs: Inputs) -> Problem:
+    graph = simple_graph(inputs.dataset.matrix, inputs.xp)
+    expected, check = inputs.known, "known answer"
+    if expected is None:
+        from sparsemark.workloads import _supports
+
+        expected = _supports.triangles(*map(runtime.to_host, (graph.indptr, graph.indices)))
+        check = "independent count"
+
+    def judge(total: Array) -> Verdict:
+        counted = int(total[0])
+        return Verdict(None if counted == expected else f"the {check} is {expected}", counted)
+
+    return Problem(graph, (), inputs.xp.empty(1, np.uint64), judge, check)
+
+
+def scipy(graph: Graph) -> Run:
+    from sparsemark.ops import triangles_cpu
+
+    starts, targets = triangles_cpu.orient(graph)
+    starts = starts.astype(offset_type(len(targets)))
+    lower = Csr((graph.vertices,) * 2, starts, targets, np.ones(len(targets), np.int32)).to_scipy()
+    pieces = np.cumsum(lower @ np.diff(starts)) // PRODUCTS_AT_A_TIME
+    blocks = [lower[rows[0] : rows[-1] + 1] for rows in _runs(pieces)]
+
+    def run(total: Array) -> Array:
+        total[0] = sum(int((block @ lower).multiply(block).sum()) for block in blocks)
+        return total
+
+    return run
+
+
+def _runs(labels: Array) -> list[Array]:
+    """The positions of each run of equal labels."""
+    return np.split(np.arange(len(labels)), np.flatnonzero(np.diff(labels)) + 1)[: len(labels)]
+
+
+def cpu(graph: Graph) -> Run:
+    from sparsemark.ops import triangles_cpu
+
+    return triangles_cpu.plan(graph)
+
+
+WORKLOAD = Workload(
+    "the number of triangles",
+    prepare,
+    variants={
+        "scipy": Variant(scipy, "the sum of L·L over the entries of L, on one thread"),
+        "cpu": Variant(cpu, "marked neighbours, on all threads"),
+        "merge": Variant(triangles_gpu.plan_merge, "a thread per edge merges two lists", gpu=True),
+        "tiled": Variant(
+            triangles_gpu.plan_tiled,
+            "lists streamed past sets in shared memory, and hubs on tensor cores",
+            gpu=True,
+            options={
+                "tile": Axis(2048, limits=(32, 16384)),
+                "core": Axis(0, limits=(0, triangles_gpu.MAX_CORE)),
+            },
+        ),
+        "auto": Variant(triangles_gpu.plan_auto, "`tiled` or `merge`, set by the graph", gpu=True),
+    },
+)

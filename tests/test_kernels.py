@@ -1,0 +1,81 @@
+"""Every kernel compiles with NVRTC, and the shim catches the faults that it claims to."""
+
+import numpy as np
+import pytest
+
+from sparsemark.cuda import runtime, sources
+from sparsemark.ops import orient, triangles_gpu
+from tests.shim import KernelFault
+
+nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
+
+MACROS = {
+    "BLOCK": runtime.BLOCK,
+    "OFFSET": "int64",
+    "SPAN": orient.SPAN,
+    "IN_LISTS": 1,
+    "CHUNK": triangles_gpu.CHUNK,
+    "TILE": triangles_gpu.CORE_TILE,
+    "MAX_CORE": triangles_gpu.MAX_CORE,
+}
+FILES = sorted(
+    str(path.relative_to(sources.path_of(""))) for path in sources.path_of("").rglob("*.cu")
+)
+
+
+def compile_with_nvrtc(source, flags, architecture):
+    options = [flag.encode() for flag in (*flags, f"-arch=sm_{architecture}")]
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
+    nvrtc.nvrtcGetProgramLog(program, log)
+    assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
+
+
+@pytest.mark.parametrize("architecture", [75, 80, 90, 120])
+@pytest.mark.parametrize("file", FILES)
+def test_nvrtc_compiles(file, architecture):
+    source = sources.source_of(file)
+    if architecture < 80 and "mma.sync" in source:
+        pytest.skip("this GPU never gets the kernel")
+    compile_with_nvrtc(source, sources.compile_flags(MACROS), architecture)
+
+
+FAULTY = """
+extern "C" __global__ void overrun(int* data) { data[threadIdx.x + 1] = 0; }
+extern "C" __global__ void misaligned(int* data) { *(int4*)(data + 1) = int4{}; }
+extern "C" __global__ void half_warp(int* data) { if (threadIdx.x % 2) __shfl_sync(~0u, 1, 0); }
+extern "C" __global__ void wrong_width(long long* data) {}
+extern "C" __global__ void no_barrier(int* data) {
+  __shared__ int value;
+  if (threadIdx.x == 0) value = 7;
+  data[threadIdx.x] = value;
+}
+"""
+
+
+@pytest.fixture
+def faulty(shim, monkeypatch, tmp_path):
+    shim.install(monkeypatch)
+    (tmp_path / "faulty.cu").write_text(FAULTY)
+    return runtime.Kernels(str(tmp_path / "faulty.cu"))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("overrun", "heap-buffer-overflow|insufficient space"),
+        ("misaligned", "misaligned address"),
+        ("half_warp", "without all 32 lanes|deadlock"),
+        ("wrong_width", "argument's type"),
+    ],
+)
+def test_the_shim_catches(faulty, name, message):
+    with pytest.raises(KernelFault, match=message):
+        faulty.launch(name, 1, np.zeros(runtime.BLOCK, np.int32))
+
+
+def test_the_shim_exposes_a_missing_barrier(faulty):
+    data = np.zeros(runtime.BLOCK, np.int32)
+    faulty.launch("no_barrier", 1, data)
+    assert set(data) == {0, 7}

@@ -1,0 +1,61 @@
+import csv
+import tarfile
+
+import numpy as np
+import pytest
+import scipy.io
+
+from sparsemark.data.sources import parse
+from sparsemark.datasets import DataFolder
+from sparsemark.ops import count_triangles
+from tests.conftest import HAS_GPU
+
+
+def test_every_file_gives_its_expected_figures(mirror, data):
+    with (mirror / "expected.csv").open() as file:
+        expected = list(csv.DictReader(file))
+    assert expected
+    for row in expected:
+        dataset = data.load(parse(str(mirror / row["path"])))
+        found = dict(dataset.record)
+        if row["triangles"]:
+            found["triangles"] = count_triangles(dataset.matrix, "gpu" if HAS_GPU else "cpu")
+        for column in (
+            "rows",
+            "cols",
+            "entries",
+            "self_loops",
+            "explicit_zeros",
+            "triangles",
+            "sha256",
+        ):
+            if row[column]:
+                assert str(found[column]) == row[column], (row["path"], column)
+        if row["value_sum"]:
+            total = dataset.matrix.values.real.sum()
+            assert total == pytest.approx(float(row["value_sum"]), rel=1e-9, abs=1e-9)
+        if row["min_id"]:
+            assert list(dataset.ids()[[0, -1]]) == [int(row["min_id"]), int(row["max_id"])]
+
+
+@pytest.mark.parametrize("name", ["Bai/mhd1280b", "HB/plsk1919", "HB/zenios", "HB/well1033"])
+def test_values_match_scipy(mirror, tmp_path, name):
+    matrix = DataFolder(tmp_path, str(mirror)).load(parse(f"suitesparse:{name}")).matrix.to_scipy()
+    stem = name.split("/")[1]
+    with tarfile.open(mirror / f"suitesparse/MM/{name}.tar.gz") as archive:
+        wanted = scipy.io.mmread(archive.extractfile(f"{stem}/{stem}.mtx"))
+    assert np.array_equal(matrix.toarray(), wanted.toarray())
+
+
+def test_both_ogb_layouts_hold_the_same_cora(mirror, data):
+    text, binary = (
+        data.load(parse(str(mirror / f"ogb/data/nodeproppred/{name}.zip"))).arrays
+        for name in ("cora", "cora-bin")
+    )
+    for name in ("indices", "features", "train", "valid", "test"):
+        assert np.array_equal(text[name], binary[name])
+    assert text["features"].shape == (2708, 1433)
+    assert [len(text[split]) for split in ("train", "valid", "test")] == [140, 500, 1000]
+    labelled = binary["labels"] >= 0
+    assert labelled.sum() == 1640
+    assert np.array_equal(binary["labels"][labelled], text["labels"][labelled])

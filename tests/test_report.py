@@ -1,0 +1,111 @@
+import math
+
+import matplotlib
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+
+from sparsemark.report import build, style, summary, tables
+from sparsemark.report.spec import Description, FigureSpec
+from sparsemark.report.speedups import compare, means
+
+FIGURES = [
+    FigureSpec("speedup", "bars"),
+    FigureSpec("speedup", "planned", with_plan=True),
+    FigureSpec("breakdown", "parts"),
+    FigureSpec("sweep", "line", x="tile"),
+    FigureSpec("heatmap", "map", x="tile", y="dataset"),
+]
+
+
+def row(dataset, variant, ms, plan_ms=0.0, tile=None, **more):
+    """A row that took `ms`, or whose status is `ms`."""
+    case = {"experiment": "e", "workload": "w", "dataset": dataset, "variant": variant, "k": 3}
+    outcome = {"status": ms, "detail": "why"}
+    if not isinstance(ms, str):
+        samples = [ms * factor for factor in (0.9, 0.95, 1, 1.05, 1.1)]
+        outcome = {
+            "status": "ok",
+            "run_ms": ms,
+            "samples_ms": samples,
+            "plan_ms": plan_ms,
+            "tune_ms": 0,
+        }
+    return case | outcome | {"tile": tile, "check": "exact", "device": "GPU A"} | more
+
+
+def table(*rows, baselines=("base",)):
+    return tables.from_rows(Description("e", "w", ["k"], ["tile"], list(baselines), FIGURES), rows)
+
+
+def test_the_baseline_gets_its_best_setting_with_and_without_the_plan():
+    comparison = compare(
+        table(
+            row("a", "base", 10, 0, tile=1), row("a", "base", 8, 4, tile=2), row("a", "new", 2, 18)
+        )
+    )
+    new = comparison.rows.iloc[2]
+    assert (new.speedup, new.speedup_with_plan, new.runs_to_repay) == (4, 0.5, 3)
+    assert new.speedup_low < 4 < new.speedup_high
+    assert comparison.label("base") == "base (best of 2)"
+
+
+def test_means_are_geometric_over_the_cells_that_all_variants_finished():
+    times = {"a": (8, 4, 1), "b": (8, 1, 2), "c": (8, 0.001, "oom"), "d": ("timeout", 1, 1)}
+    rows = [
+        row(d, v, ms) for d in times for v, ms in zip(("base", "x", "y"), times[d], strict=True)
+    ]
+    found = means(compare(table(*rows, *(row(d, "gone", "skipped") for d in times))).rows)
+    assert (found["x"].value, found["y"].value) == pytest.approx((4, math.sqrt(32)))
+    assert (found["x"].cells, "gone" in found) == (2, False)
+    assert found["x"].low < 4 < found["x"].high
+
+
+def test_means_never_pool_devices():
+    elsewhere = [row("b", "base", 9, device="GPU B"), row("b", "x", 1, device="GPU B")]
+    comparison = compare(table(row("a", "base", 2), row("a", "x", 1), *elsewhere))
+    lines = [(line[0], line[3]) for line in summary.speedup_lines(comparison)]
+    assert lines == [("e on GPU A", "2.00x"), ("e on GPU B", "9.00x")]
+
+
+def test_the_next_baseline_serves_only_if_the_first_was_skipped():
+    for status, expected in {"skipped": "slow", "error": "base"}.items():
+        rows = (row("a", "base", status), row("a", "slow", 4), row("a", "x", 1))
+        assert compare(table(*rows, baselines=("base", "slow"))).baseline == expected
+
+
+ODD_NAME = r"<b>$\x{ $"
+TROUBLED = table(
+    *(row("a", "base", 4), row("a", "x", 1, tile=1, check="none"), row("a", "x", "oom", tile=2)),
+    *(row("b", "base", 4), row("b", "x", "wrong", tile=1), row("b", "x", "timeout", tile=2)),
+    *(row(ODD_NAME, "base", "error"), row(ODD_NAME, "x", 9, tile=1), row(ODD_NAME, "x", 8, tile=2)),
+)
+
+
+@pytest.mark.parametrize("spec", FIGURES, ids=lambda spec: spec.name)
+def test_figures_mark_failures_and_unchecked_results(spec):
+    with matplotlib.rc_context(style.RC):
+        figure = build.paint(compare(TROUBLED), spec)
+        figure.draw_without_rendering()
+    texts = " ".join(text.get_text() for text in figure.findobj(Text))
+    assert all(mark in texts for mark in ("wrong", "?", ODD_NAME, "GPU A"))
+    assert figure.get_figwidth() == style.COLUMN_INCHES
+
+
+@pytest.mark.parametrize("status", ["skipped", "error"])
+def test_a_table_without_any_time_still_gets_its_report(tmp_path, status):
+    (comparison,) = build.build(
+        tmp_path, [table(row("a", "base", status), row("a", "x", status, tile=1))]
+    )
+    assert len(list((tmp_path / "figures").iterdir())) == 2 * len(FIGURES)
+    assert f"2 {status}" in summary.text([comparison])
+
+
+def test_the_report_is_vector_typed_and_escaped(tmp_path):
+    build.build(tmp_path, [TROUBLED])
+    for path in (tmp_path / "figures").glob("*.pdf"):
+        assert b"/FontFile2" in path.read_bytes()
+        assert b"/Type3" not in path.read_bytes()
+    assert "&lt;b&gt;" in (tmp_path / "index.html").read_text()
+    assert pd.read_parquet(tmp_path / "timings.parquet").k.dtype == "int64"
+    assert pd.read_parquet(tmp_path / "speedups.parquet").speedup.max() == 4
