@@ -51,9 +51,7 @@ def main(lines: int) -> None:
                 child = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
                 entries, peak = child.stdout.read().strip(), os.wait4(child.pid, 0)[2].ru_maxrss
                 seconds = time.perf_counter() - start
-                print(
-                    f"{title:14}{name:15}{seconds:6.1f} s {peak / 2**20:5.2f} GiB  {entries} nnz"
-                )
+                print(f"{title:14}{name:15}{seconds:6.1f} s {peak / 2**20:5.2f} GiB  {entries} nnz")
 
 
 if __name__ == "__main__":

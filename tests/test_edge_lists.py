@@ -48,8 +48,7 @@ def test_spellings_of_one_graph(convert, content):
 
 
 def test_integers_written_as_floats_are_integers(convert):
-    dataset = convert("1.000e+01 2\n2.0 30\n+30 10\n02 2\n")
-    assert edges(dataset) == {(str(u), str(v)) for u, v in EDGES}
+    assert edges(convert("1.000e+01 2\n2.0 30\n+30 10\n02 2\n")) == EDGES
 
 
 def test_names_keep_their_spelling(convert):
@@ -112,6 +111,7 @@ def test_a_fault_deep_in_a_file_has_its_line_number(monkeypatch):
         (CSV + "7,\n", "line 5 .* a field is empty"),
         (CLEAN + "7 oops\n", "line 5: the id 'oops' is not an integer"),
         ("1 x\n" + CLEAN, "line 1: the id 'x'"),
+        ("n/a 1\n" + CLEAN, "line 1: the id 'n/a'"),
         (CLEAN + "7 0.5\n", "'0.5' is not an integer"),
         (CSV + "7,1.23457E+20\n", "lost digits"),
         ('1,2,"a\n3,4,b\n5,6,c"\n', "line 1 .* quotation mark"),

@@ -78,9 +78,10 @@ def _header_lines(rows: list[list[str]]) -> int:
     for count, row in enumerate(rows[:MOST_TITLE_LINES]):
         if _numbers(row) == 2:
             return count
-        if _named_ends(row) or (len(row) > 2 and not row[0]):
+        indexed = len(row) > 2 and not row[0] and (row[1:3] == ["0", "1"] or not _numbers(row[1:]))
+        if indexed or _named_ends(row):
             return count + 1
-        if _numbers(row) == 1 and len(row) > 1 and NUMBER.fullmatch(row[0]):
+        if _numbers(row) == 1 and len(row) == len(rows[-1]):  # More likely a faulty edge.
             break
     return 0
 

@@ -86,8 +86,10 @@ def _integers(stream: IO[bytes], layout: EdgeLayout) -> Batches | None:
         return None
 
 
-def _names(stream: IO[bytes], layout: EdgeLayout, as_text: bool) -> tuple[Batches, list[bytes]]:
-    """The edges as positions in a sorted list of ids, and that list."""
+def _names(
+    stream: IO[bytes], layout: EdgeLayout, as_text: bool
+) -> tuple[Batches, list[bytes] | None]:
+    """The edges as positions in a sorted list of ids, and that list; or, if they fit, as integers."""
     batches = text.columns(stream, _table(layout, pa.binary()), layout.header_line)
     columns = [column.cast(pa.large_binary()) for batch in batches for column in batch]
     encoded = pa.chunked_array(filter(len, columns), pa.large_binary()).dictionary_encode().chunks
@@ -105,7 +107,11 @@ def _names(stream: IO[bytes], layout: EdgeLayout, as_text: bool) -> tuple[Batche
                 "its first line could be a header or an edge, as neither of its ids occurs again: "
                 "set `header` to true or false (--header or --no-header)"
             )
-    names = [value if isinstance(value, bytes) else b"%d" % value for value in distinct]
+    if isinstance(distinct[0], int) and -(2**63) <= distinct[0] <= distinct[-1] < 2**63:
+        integers, names = np.array(distinct), None
+        ends = [integers[column] for column in ends]
+    else:
+        names = [value if isinstance(value, bytes) else b"%d" % value for value in distinct]
     return list(zip(ends[::2], ends[1::2], strict=True)), names
 
 
