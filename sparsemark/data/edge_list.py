@@ -89,7 +89,7 @@ def _integers(stream: IO[bytes], layout: EdgeLayout) -> Batches | None:
 def _names(
     stream: IO[bytes], layout: EdgeLayout, as_text: bool
 ) -> tuple[Batches, list[bytes] | None]:
-    """The edges as positions in a sorted list of ids, and that list; or, if they fit, as integers."""
+    """The edges as integers if they fit, or else as positions in a sorted list, and that list."""
     batches = text.columns(stream, _table(layout, pa.binary()), layout.header_line)
     columns = [column.cast(pa.large_binary()) for batch in batches for column in batch]
     encoded = pa.chunked_array(filter(len, columns), pa.large_binary()).dictionary_encode().chunks
