@@ -50,7 +50,7 @@ experiments:
       scipy:
       cpu: {balance: [entries, rows]}
       cusparse:
-      warp-per-row:
+      auto:
     baseline: scipy
     figures: [speedup, {kind: sweep, x: width}, {kind: heatmap, x: width, y: balance}]
     timing: &brief {warmup_s: 0.02, max_s: 0.2}
@@ -63,14 +63,43 @@ experiments:
     figures: [speedup, breakdown]
     timing: *brief
 
+  quick-sddmm:
+    workload: sddmm
+    datasets: *quick
+    parameters: {width: 32}
+    variants: [numpy, cpu, cusparse, auto]
+    baseline: numpy
+    timing: *brief
+
+  quick-attention:
+    workload: attention
+    datasets: *quick
+    variants: [scipy, cpu, auto]
+    baseline: scipy
+    timing: *brief
+
   small-spmm:
     workload: spmm
-    datasets: [ca-HepPh, email-Enron, wiki-Vote, bcsstk15, Chem97Zt, ogbl-ddi]
+    datasets: &small [ca-HepPh, email-Enron, wiki-Vote, bcsstk15, Chem97Zt]
     parameters: {width: [32, 128]}
-    variants: [scipy, cpu, cusparse, warp-per-row]
+    variants: [scipy, cpu, cusparse, torch, pyg, warp-per-row, auto]
     baseline: [cusparse, scipy]
     figures: [speedup, {kind: sweep, x: width}]
-    timing: &short {warmup_s: 0.05, max_s: 0.5}
+    timing: &short {warmup_s: 0.03, max_s: 0.2}
+
+  small-sddmm:
+    workload: sddmm
+    datasets: *small
+    variants: [numpy, cpu, cusparse, torch, pyg, auto]
+    baseline: [cusparse, numpy]
+    timing: *short
+
+  small-attention:
+    workload: attention
+    datasets: *small
+    variants: [scipy, cpu, pyg, auto]
+    baseline: [pyg, scipy]
+    timing: *short
 
   small-triangles:
     workload: triangles
@@ -83,14 +112,40 @@ experiments:
 
   yardstick-spmm:
     workload: spmm
-    datasets: [arxiv-like, fem3d, rmat20, reddit-like, products-like, email-Enron, ogbl-ddi]
+    datasets: &operators
+      [arxiv-like, fem3d, rmat20, reddit-like, products-like, email-Enron, ogbl-ddi]
     parameters: {width: [32, 47, 128, 256]}
-    variants: [cusparse, warp-per-row]
+    variants:
+      # The other four are made for column-major operands, and take 2 to 25 times as long here.
+      cusparse: {algorithm: [default, csr2, csr3, coo4]}
+      warp-per-row:
+      auto:
     baseline: cusparse
-    figures:
-      - speedup
-      - {kind: heatmap, x: algorithm, y: width, name: algorithms}
-    timing: &capped {warmup_s: 0.03, max_s: 0.2}
+    figures: [speedup, {kind: speedup, with_plan: true}]
+    timing: &capped {warmup_s: 0.03, max_s: 0.3}
+
+  yardstick-spmm-max:
+    workload: spmm
+    datasets: *operators
+    parameters: {message: copy_u, reduce: max}
+    variants: [warp-per-row, auto, pyg]
+    baseline: warp-per-row
+    timing: *capped
+
+  yardstick-sddmm:
+    workload: sddmm
+    datasets: *operators
+    parameters: {width: [32, 128, 256]}
+    variants: [cusparse, auto]
+    baseline: cusparse
+    timing: *capped
+
+  yardstick-attention:
+    workload: attention
+    datasets: *operators
+    variants: [warp-per-row, auto, pyg]
+    baseline: warp-per-row
+    timing: *capped
 
   yardstick-triangles:
     workload: triangles
@@ -100,7 +155,41 @@ experiments:
     baseline: merge
     figures: [speedup, {kind: speedup, with_plan: true}, breakdown]
 
+  gsparse-ablation:
+    workload: spmm
+    datasets: [arxiv-like, fem3d, rmat20, reddit-like, products-like]
+    parameters: {width: [32, 256]}
+    variants:
+      auto:
+      ablated:
+      scheduled: {tile_kib: [48, 96, 192], lanes: 8, span: 1, unroll: 8, block: 1024, rounds: 2}
+    baseline: auto
+    figures:
+      - {kind: heatmap, x: without, y: dataset}
+      - {kind: heatmap, x: tile_kib, y: dataset, name: tiles}
+    timing: *capped
+
+  gsparse-reordered:
+    workload: spmm
+    datasets: [arxiv-like, rmat20, reddit-like, products-like, email-Enron, ogbl-ddi]
+    parameters: {numbering: locality}
+    variants: {cusparse: {algorithm: [csr2, csr3, coo4]}, auto: }
+    baseline: cusparse
+    timing: *capped
+
+  gsparse-tuning:
+    workload: spmm
+    datasets: [arxiv-like, fem3d, email-Enron, ogbl-ddi]
+    variants:
+      auto:
+      tuned: {search: [guided, random, exhaustive], start: random, trial: [0, 1, 2]}
+    baseline: auto
+    figures: [{kind: curve, x: search, y: tuning_ms}]
+    timing: *capped
+
 suites:
-  quick: [quick-spmm, quick-triangles]
-  small: [small-spmm, small-triangles]
-  yardstick: [yardstick-spmm, yardstick-triangles]
+  quick: [quick-spmm, quick-sddmm, quick-attention, quick-triangles]
+  small: [small-spmm, small-sddmm, small-attention, small-triangles]
+  yardstick:
+    [yardstick-spmm, yardstick-spmm-max, yardstick-sddmm, yardstick-attention, yardstick-triangles]
+  gsparse: [gsparse-ablation, gsparse-reordered, gsparse-tuning]

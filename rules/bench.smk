@@ -10,6 +10,7 @@ rule measure:
     params:
         data=plan.data,
         job=plan.job,
+        results=plan.results,
     conda:
         "../envs/sparsemark.yaml"
     script:

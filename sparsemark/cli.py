@@ -37,6 +37,7 @@ Mirror = Annotated[str | None, typer.Option(help="A URL or folder to use for the
 Header = Annotated[
     bool | None, typer.Option("--header/--no-header", help="Whether an edge list has a header.")
 ]
+Columns = Annotated[str | None, typer.Option(help="An edge list's two columns, as in 2,3 or a,b.")]
 TextIds = Annotated[bool, typer.Option("--text-ids", help="Read an edge list's ids as names.")]
 
 
@@ -104,17 +105,25 @@ def list_all() -> None:
 
 def _axes(axes: "dict[str, Axis] | Any", indent: int) -> list[str]:
     return [
-        f"{' ' * indent}{name} = {' | '.join(map(str, axis.choices or [axis.default, '...']))}"
+        f"{' ' * indent}{name} = {' | '.join(map(str, axis.shown()))}"
         for name, axis in axes.items()
     ]
 
 
-def _source(config: "Config", text: str, header: bool | None, text_ids: bool) -> "Source":
+def _source(
+    config: "Config", text: str, header: bool | None, columns: str | None, text_ids: bool
+) -> "Source":
     from sparsemark.pipeline.experiments import source_named
 
     source = source_named(config, text)
-    header = source.header if header is None else header
-    return replace(source, header=header, text_ids=text_ids or source.text_ids)
+    chosen = columns and tuple(int(c) if c.isdecimal() else c for c in columns.split(","))
+    given: dict[str, Any] = {
+        "header": header,
+        "columns": chosen or None,
+        "text_ids": text_ids or None,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    return replace(source, reading=replace(source.reading, **changes))
 
 
 @app.command()
@@ -124,6 +133,7 @@ def info(
     data: Data = None,
     mirror: Mirror = None,
     header: Header = None,
+    columns: Columns = None,
     text_ids: TextIds = False,
 ) -> None:
     """Convert a source, and say what it holds and what conversion did."""
@@ -131,7 +141,7 @@ def info(
     from sparsemark.pipeline.experiments import data_folder
 
     config = configuration.load(configuration.overrides(data=data, mirror=mirror))
-    source = _source(config, text, header, text_ids)
+    source = _source(config, text, header, columns, text_ids)
     dataset = data_folder(config).load(source)
     facts = {"name": source.name, **dataset.record, "folder": str(dataset.folder)}
     del facts["stamp"]
@@ -154,12 +164,13 @@ def bench(
         typer.Argument(metavar="[NAME=VALUE]...", help="Parameters and options; a,b sweeps."),
     ] = None,
     variant: Annotated[
-        list[str] | None, typer.Option(help="Repeat it for several; default: all.")
+        list[str] | None, typer.Option(help="Repeat it for several; default: the usual ones.")
     ] = None,
     as_json: AsJson = False,
     data: Data = None,
     mirror: Mirror = None,
     header: Header = None,
+    columns: Columns = None,
     text_ids: TextIds = False,
 ) -> None:
     """Check and time a workload on one source. Exits 1 if a row is wrong or an error."""
@@ -172,9 +183,9 @@ def bench(
 
     config = configuration.load(configuration.overrides(data=data, mirror=mirror))
     declared = workload_named(workload)
-    names = ",".join(variant or declared.variants).split(",")
+    names = ",".join(variant or declared.usual()).split(",")
     cases = expand(declared, *_grids(declared, names, settings or []))
-    source = _source(config, text, header, text_ids)
+    source = _source(config, text, header, columns, text_ids)
     job = Job("bench", workload, source, cases, timing_of(config.timing), config.seed)
     width, statuses = max(len(str(case)) for case in cases), set()
     for case, row in zip(cases, run_job(job, data_folder(config).load(source)), strict=True):
@@ -204,8 +215,19 @@ def _grids(workload: "Workload", variants: list[str], settings: list[str]) -> tu
                 "parameter or option", name, dict.fromkeys(n for axes, _ in owners for n in axes)
             )
         for grid in grids:
-            grid.setdefault(name, []).extend(values.split(","))
+            grid.setdefault(name, []).extend(_split(values))
     return parameters, options
+
+
+def _split(values: str) -> list[str]:
+    """At the commas outside parentheses."""
+    parts = [""]
+    for character in values:
+        if character == "," and parts[-1].count("(") == parts[-1].count(")"):
+            parts.append("")
+        else:
+            parts[-1] += character
+    return parts
 
 
 def _outcome(row: dict[str, Any]) -> str:

@@ -82,6 +82,8 @@ class DataFolder:
             path, sha256 = self._file(source)
             log.info("converting %s", source.name)
             converted = readers.read(path, source, folder)
+            for note in converted.notes:
+                log.info("%s: %s", source.name, note)
         store.write(folder, converted, {"source": source.label, "sha256": sha256, "stamp": stamp})
 
 

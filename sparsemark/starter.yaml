@@ -15,7 +15,7 @@ experiments:
     workload: spmm
     datasets: [my-graph, "mesh:side=128"]
     parameters: {width: [32, 128]}
-    variants: [scipy, cpu, cusparse, warp-per-row]
+    variants: [scipy, cpu, cusparse, auto]
     baseline: [cusparse, scipy]  # The first that can run here.
     figures: [speedup, {kind: sweep, x: width}]
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sparsemark.cuda import driver, runtime
-from sparsemark.data.sources import parse
+from sparsemark.data.sources import Reading, parse
 from sparsemark.datasets import DataFolder
 from tests.shim import Shim
 
@@ -24,6 +24,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+
+
+@pytest.fixture(autouse=True)
+def empty_tuning_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPARSEMARK_CACHE", str(tmp_path / "cache"))
 
 
 @pytest.fixture(scope="session")
@@ -63,6 +68,6 @@ def convert(tmp_path, data):
         path = tmp_path / name
         path.unlink(missing_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return data.load(replace(parse(str(path)), **reading))
+        return data.load(replace(parse(str(path)), reading=Reading(**reading)))
 
     return convert

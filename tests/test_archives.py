@@ -65,6 +65,7 @@ def ogb(changes=()):
     [
         ("a.mtx.gz", gzip.compress(MTX)),
         ("A.MTX.GZ", gzip.compress(MTX)),
+        ("download", gzip.compress(MTX)),
         ("a.bz2", bz2.compress(MTX)),
         ("a.xz", lzma.compress(MTX)),
         ("a.tar.gz", tarred({"N/N_b.mtx": OTHER, "N/N.mtx": MTX, "N/N_x.mtx": OTHER})),
@@ -173,7 +174,7 @@ BAD_CSR = {"format": "csr", "shape": (2, 2), "data": [1], "indices": [9], "indpt
     [
         ("a.gz", gzip.compress(MTX)[:-9], "truncated"),
         ("a.gz", MTX, "Not a gzipped file"),
-        ("a.txt", gzip.compress(MTX), "if it is compressed"),
+        ("a.txt", lzma.compress(MTX), "if it is compressed"),
         ("a.bz2", bz2.compress(MTX)[:-9], "truncated"),
         ("a.tar.gz", flipped(tarred({"N/N.mtx": MTX, "N/more": bytes(99999)}), -6), "CRC"),
         ("a.tar.gz", tarred({"a.mtx": MTX, "b.mtx": MTX}), "several files.*a.mtx, b.mtx"),

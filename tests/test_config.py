@@ -52,6 +52,9 @@ def cases(plan, name="mine"):
         (mine(figures=["sweep"]), "a sweep needs `x`"),
         (mine(figures=[{"kind": "sweep", "x": "k"}]), "unknown axis 'k'.*valid: width"),
         (mine(figures=["speedup", "speedup"]), "two figures are called mine-speedup"),
+        ({"experiments": {"quick-spm": {"figures": []}}}, "did you mean 'quick-spmm'"),
+        (mine(parameters={"message": "u_mul_x"}), "operands are u, e and v, not u_mul_x"),
+        (mine(parameters={"message": "rleu(u)"}), "unknown function 'rleu'"),
         ({"experiments": {"../up": GOOD}}, "should match pattern"),
     ],
 )

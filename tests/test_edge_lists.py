@@ -39,6 +39,9 @@ def edges(dataset):
         ",0,1\n0,10,2\n1,2,30\n2,30,10\n3,2,2\n",
         "10\t2\tone word\n2\t30\tthree more words\n30\t10\t\n2\t2\tx\n",
         "FromNodeId ToNodeId\n" + CLEAN,
+        '"V1" "V2"\n"1" 10 2\n"2" 2 30\n"3" 30 10\n"4" 2 2\n',
+        "author,coauthor,start,end\n" + CSV.replace("\n", ",1999,2004\n"),
+        "# Edges: 8\n" + CLEAN,
     ],
 )
 def test_spellings_of_one_graph(convert, content):
@@ -66,6 +69,13 @@ def test_the_header_option_settles_a_doubt(convert):
         convert(content)
     assert edges(convert(content, header=True)) == {("cat", "dan")}
     assert len(edges(convert(content, header=False))) == 2
+
+
+@pytest.mark.parametrize("columns", [(3, 2), ("b", "a")])
+def test_columns_are_chosen_by_number_or_name(convert, columns):
+    assert edges(convert("time,a,b\n99,5,7\n", columns=columns)) == {(7, 5)}
+    with pytest.raises(UserError, match="unknown column 'c'; valid: 1, 2, 3, time, a, b"):
+        convert("time,a,b\n99,5,7\n", columns=("a", "c"))
 
 
 def test_konect_bipartite_sides_stay_apart(convert):
@@ -116,8 +126,16 @@ def test_a_fault_deep_in_a_file_has_its_line_number(monkeypatch):
         (CSV + "7,1.23457E+20\n", "lost digits"),
         ('1,2,"a\n3,4,b\n5,6,c"\n', "line 1 .* quotation mark"),
         ("1\n2\n", "one field"),
-        ("0,1,1,0\n1,0,0,1\n1,0,0,1\n0,1,1,0\n", "dense 4 x 4 matrix"),
-        ('"from" "to"\n"1" 5 7\n', "header names 2 columns"),
+        ("0,1,1,0\n1,0,0,1\n1,0,0,1\n0,1,1,0\n", "dense 4 x 4 table"),
+        ('"from" "to"\n"x" 5 7\n', "set `columns`"),
+        (",index,a,b\n0,0,5,7\n", "set `columns`"),
+        ("timestamp,sender,receiver\n99,5,7\n", "set `columns`"),
+        ("n,a,b\n" + "".join(f"{n},5,7\n" for n in range(12)), "set `columns`"),
+        ("0,1\n" + CSV * 3, "could be a header or an edge"),
+        (",a,b\na,0,1\nb,1,0\n", "dense 2 x 3 table"),
+        ("0 1 2 3 4\n1 2 3 4 0\n", "dense 2 x 5 table"),
+        ('{"error":"rate limit"}', "JSON"),
+        ("# Nodes: 3 Edges: 9\n" + CLEAN + "17 8", "truncated: its comments announce 9 edges"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("<!DOCTYPE html>\n<p>Not found</p>", "HTML"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:1\nsize 2\n", "Git LFS"),

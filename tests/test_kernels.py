@@ -5,6 +5,9 @@ import pytest
 
 from sparsemark.cuda import runtime, sources
 from sparsemark.ops import orient, triangles_gpu
+from sparsemark.ops.gsparse import language, lowering
+from sparsemark.ops.gsparse.schedule import Schedule
+from sparsemark.ops.gsparse.stages import stages_of
 from tests.shim import KernelFault
 
 nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
@@ -18,9 +21,8 @@ MACROS = {
     "TILE": triangles_gpu.CORE_TILE,
     "MAX_CORE": triangles_gpu.MAX_CORE,
 }
-FILES = sorted(
-    str(path.relative_to(sources.path_of(""))) for path in sources.path_of("").rglob("*.cu")
-)
+TEMPLATES = {"gsparse/spmm.cu", "gsparse/sddmm.cu", "gsparse/dot.cu"}
+FILES = {str(path.relative_to(sources.path_of(""))) for path in sources.path_of("").rglob("*.cu")}
 
 
 def compile_with_nvrtc(source, flags, architecture):
@@ -33,12 +35,38 @@ def compile_with_nvrtc(source, flags, architecture):
 
 
 @pytest.mark.parametrize("architecture", [75, 80, 90, 120])
-@pytest.mark.parametrize("file", FILES)
+@pytest.mark.parametrize("file", sorted(FILES - TEMPLATES))
 def test_nvrtc_compiles(file, architecture):
     source = sources.source_of(file)
     if architecture < 80 and "mma.sync" in source:
         pytest.skip("this GPU never gets the kernel")
     compile_with_nvrtc(source, sources.compile_flags(MACROS), architecture)
+
+
+@pytest.mark.parametrize("architecture", [75, 90])
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "bf16"])
+def test_nvrtc_compiles_the_templates(precision, architecture):
+    operators = [
+        language.spmm("max(relu(u - v) * e)", with_edges=True),
+        language.attention("dot(u, v)", "u * e"),
+        language.sddmm("tanh(u + v) ** e"),
+    ]
+    schedule = Schedule("length", 32, 2, 8, 2, 8, 16, 2, 1, 16, rounds=2)
+    files = set()
+    for operator in operators:
+        for stage in stages_of(operator, {"u": (2, 24), "v": (2, 24), "e": ()}, precision):
+            layout = lowering.Layout("int64", (True,) * 5, tile_rows=10)
+            file, prelude = (
+                lowering.template_of(stage)[0],
+                lowering.prelude(stage, schedule.fitted(stage), layout),
+            )
+            compile_with_nvrtc(
+                sources.source_of(file, prelude),
+                sources.compile_flags({"BLOCK": 256}),
+                architecture,
+            )
+            files.add(file)
+    assert files == TEMPLATES
 
 
 FAULTY = """

@@ -61,6 +61,20 @@ def test_means_are_geometric_over_the_cells_that_all_variants_finished():
     assert found["x"].low < 4 < found["x"].high
 
 
+def test_one_sample_gives_no_interval():
+    comparison = compare(table(row("a", "base", 2), row("a", "x", 1, samples_ms=[1.0])))
+    assert summary.speedup_lines(comparison)[0][3:5] == ("2.00x", "too few samples")
+
+
+def test_curves_show_the_best_so_far():
+    rows = [
+        row("a", "base", 1, tile=t, tried=tried)
+        for t, tried in {1: [4.0, 2.0, 3.0], 2: [3.0]}.items()
+    ]
+    figure = build.paint(compare(table(*rows)), FigureSpec("curve", "c", x="tile", y="tried"))
+    assert [list(line.get_ydata()) for line in figure.axes[0].lines[:2]] == [[2, 1, 1], [1.5]]
+
+
 def test_means_never_pool_devices():
     elsewhere = [row("b", "base", 9, device="GPU B"), row("b", "x", 1, device="GPU B")]
     comparison = compare(table(row("a", "base", 2), row("a", "x", 1), *elsewhere))

@@ -28,6 +28,30 @@ __device__ inline uint32 warp_or(uint32 value) {
 #endif
 }
 
+__device__ inline uint32 warp_max(uint32 value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(ALL_LANES, value);
+#else
+  for (int distance = WARP / 2; distance > 0; distance /= 2) {
+    value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
+  }
+  return value;
+#endif
+}
+
+// Another lane's value of any type, a word at a time.
+template <class T>
+__device__ inline T shuffle_xor(T value, int distance) {
+  uint32 words[sizeof(T) / sizeof(uint32)];
+  memcpy(words, &value, sizeof(T));
+#pragma unroll
+  for (uint32& word : words) {
+    word = __shfl_xor_sync(ALL_LANES, word, distance);
+  }
+  memcpy(&value, words, sizeof(T));
+  return value;
+}
+
 __device__ inline int warp_inclusive_sum(int value) {
   for (int distance = 1; distance < WARP; distance *= 2) {
     const int below = __shfl_up_sync(ALL_LANES, value, distance);

@@ -1,7 +1,7 @@
 """cuSPARSE's generic API, called as its manual advises for repeated products.
 
 CuPy's own wrappers rebuild descriptors and buffers on each call and use one algorithm, which would
-make an unfair baseline. Here all that, and `cusparseSpMM_preprocess`, is done once beforehand.
+make an unfair baseline. Here all that, and the library's preprocessing, is done once beforehand.
 """
 
 import ctypes
@@ -26,9 +26,8 @@ SPMM_ALGORITHMS = {
     "coo4": 5,
 }
 
-FP32 = 0
+ELEMENT_TYPES = {"fp32": 0, "fp16": 2, "bf16": 14}
 ROW_MAJOR = 2
-NOT_TRANSPOSED = 0
 ZERO_BASED = 0
 INDEX_TYPES = {4: 2, 8: 3}  # by their size in bytes
 STATUS_ERRORS = {2: MemoryError, 10: Unsupported, 11: MemoryError}
@@ -73,43 +72,29 @@ def version() -> str:
     return f"{number.value // 1000}.{number.value // 100 % 10}.{number.value % 100}"
 
 
-class Spmm:
-    """out = A·x in fp32 with row-major operands, set up for one pattern and width.
+class _Product:
+    """A product of one sparse and two dense row-major matrices, set up for one pattern and width.
 
-    `rows` holds the offsets of the rows, or for a `coo*` algorithm the row of each entry.
+    `rows` holds the offsets of the rows or, with `coo`, the row of each entry.
     """
 
     def __init__(
-        self, shape: tuple[int, int], rows: Any, columns: Any, width: int, algorithm: str
+        self, shape: tuple[int, int], rows: Any, columns: Any, width: int, precision: str, coo: bool
     ) -> None:
-        xp = runtime.arrays()
         columns = columns.astype(rows.dtype, copy=False)  # cuSPARSE wants one index type.
         # The set-up reads no operand, but wants an address for each.
-        placeholder = xp.empty(1, np.float32)
+        placeholder = runtime.arrays().empty(1, np.float32)
         self._held = [rows, columns, placeholder]
+        element = ELEMENT_TYPES[precision]
 
         sizes = map(c_int64, (*shape, len(columns)))
-        kind, index_types = ("Coo", 1) if algorithm.startswith("coo") else ("Csr", 2)
-        types = (*[INDEX_TYPES[rows.itemsize]] * index_types, ZERO_BASED, FP32)
-        self._a = self._describe(kind, "SpMat", *sizes, *map(_address, self._held), *types)
-        self._x, self._out = (
-            self._describe(
-                "DnMat",
-                "DnMat",
-                *map(c_int64, (height, width, width)),
-                *(_address(placeholder), FP32, ROW_MAJOR),
-            )
-            for height in reversed(shape)
+        types = (*[INDEX_TYPES[rows.itemsize]] * (1 if coo else 2), ZERO_BASED, element)
+        arrays = map(_address, self._held)
+        self._sparse = self._describe("Coo" if coo else "Csr", "SpMat", *sizes, *arrays, *types)
+        layout = (c_int64(width), c_int64(width), _address(placeholder), element, ROW_MAJOR)
+        self._by_row, self._by_column = (
+            self._describe("DnMat", "DnMat", c_int64(height), *layout) for height in shape
         )
-        self._product = (
-            *(NOT_TRANSPOSED, NOT_TRANSPOSED),
-            *(byref(c_float(1)), self._a, self._x, byref(c_float(0)), self._out),
-            *(FP32, SPMM_ALGORITHMS[algorithm]),
-        )
-        size = c_size_t()
-        _call("SpMM_bufferSize", _current_handle(), *self._product, byref(size))
-        self._buffer = xp.empty(size.value, np.uint8)
-        _call("SpMM_preprocess", _current_handle(), *self._product, _address(self._buffer))
 
     def _describe(self, kind: str, family: str, *arguments: Any) -> c_void_p:
         descriptor = c_void_p()
@@ -117,9 +102,65 @@ class Spmm:
         weakref.finalize(self, _call, f"Destroy{family}", descriptor)
         return descriptor
 
-    def __call__(self, values: Any, x: Any, out: Any) -> Any:
-        _call("SpMatSetValues", self._a, _address(values))
-        _call("DnMatSetValues", self._x, _address(x))
-        _call("DnMatSetValues", self._out, _address(out))
-        _call("SpMM", _current_handle(), *self._product, _address(self._buffer))
+    def _preprocess(
+        self, name: str, transposed: int, a: c_void_p, b: c_void_p, c: c_void_p, algorithm: int
+    ) -> None:
+        """Set up c = a·b, or a·bᵀ, summed in fp32."""
+        product = (
+            0,
+            transposed,
+            byref(c_float(1)),
+            a,
+            b,
+            byref(c_float(0)),
+            c,
+            ELEMENT_TYPES["fp32"],
+            algorithm,
+        )
+        size = c_size_t()
+        _call(f"{name}_bufferSize", _current_handle(), *product, byref(size))
+        self._held.append(runtime.arrays().empty(size.value, np.uint8))
+        self._name, self._arguments = name, (*product, _address(self._held[-1]))
+        _call(f"{name}_preprocess", _current_handle(), *self._arguments)
+
+    def _multiply(self, values: Any, by_row: Any, by_column: Any) -> None:
+        _call("SpMatSetValues", self._sparse, _address(values))
+        _call("DnMatSetValues", self._by_row, _address(by_row))
+        _call("DnMatSetValues", self._by_column, _address(by_column))
+        _call(self._name, _current_handle(), *self._arguments)
+
+
+class Spmm(_Product):
+    """out = A·x."""
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        rows: Any,
+        columns: Any,
+        width: int,
+        precision: str,
+        algorithm: str,
+    ) -> None:
+        super().__init__(shape, rows, columns, width, precision, algorithm.startswith("coo"))
+        self._preprocess(
+            "SpMM", 0, self._sparse, self._by_column, self._by_row, SPMM_ALGORITHMS[algorithm]
+        )
+
+    def __call__(self, x: Any, values: Any, out: Any) -> Any:
+        self._multiply(values, out, x)
+        return out
+
+
+class Sddmm(_Product):
+    """out = v·uᵀ at the entries of A. cuSPARSE has one algorithm for it."""
+
+    def __init__(
+        self, shape: tuple[int, int], rows: Any, columns: Any, width: int, precision: str
+    ) -> None:
+        super().__init__(shape, rows, columns, width, precision, coo=False)
+        self._preprocess("SDDMM", 1, self._by_row, self._by_column, self._sparse, 0)
+
+    def __call__(self, u: Any, v: Any, out: Any) -> Any:
+        self._multiply(out, v, u)
         return out

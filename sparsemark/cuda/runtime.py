@@ -3,9 +3,13 @@
 Work goes to CuPy's current device and stream.
 """
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -14,8 +18,9 @@ from sparsemark.cuda import driver
 from sparsemark.cuda.sources import compile_flags, source_of
 from sparsemark.errors import Unsupported
 
+DLPACK_CUDA = 2
 BLOCK = 256
-"""Threads a block. Kernels see it as the macro BLOCK."""
+"""Threads a block, unless the macro BLOCK says otherwise."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Device:
     capability: tuple[int, int]
     multiprocessors: int
     l2_bytes: int
+    shared_bytes: int
+    """The most shared memory of one block."""
 
 
 @cache
@@ -48,27 +55,95 @@ def device() -> Device:
 def _describe(index: int) -> Device:
     facts = arrays().cuda.runtime.getDeviceProperties(index)
     capability = (facts["major"], facts["minor"])
-    return Device(
-        facts["name"].decode(), capability, facts["multiProcessorCount"], facts["l2CacheSize"]
-    )
+    sizes = ("multiProcessorCount", "l2CacheSize", "sharedMemPerBlockOptin")
+    return Device(facts["name"].decode(), capability, *(facts[size] for size in sizes))
+
+
+def synchronize() -> None:
+    """Wait for the current stream."""
+    arrays().cuda.get_current_stream().synchronize()
+
+
+def is_here(value: Any) -> bool:
+    """Whether an array of any library is in the current GPU's memory."""
+    locate = getattr(value, "__dlpack_device__", tuple)
+    return tuple(locate()) == (DLPACK_CUDA, arrays().cuda.runtime.getDevice())
+
+
+def address(array: Any) -> int:
+    return int(array.data.ptr)
+
+
+def on_stream(stream: Any) -> AbstractContextManager:
+    """Send work to another library's stream."""
+    return arrays().cuda.Stream.from_external(stream)
+
+
+class Stopwatch:
+    """Adds up the time during which any thread is inside it."""
+
+    def __init__(self) -> None:
+        self.seconds, self._inside, self._since, self._lock = 0.0, 0, 0.0, Lock()
+
+    def __enter__(self) -> None:
+        self._step(+1)
+
+    def __exit__(self, *_: object) -> None:
+        self._step(-1)
+
+    def _step(self, change: int) -> None:
+        with self._lock:
+            now = time.perf_counter()
+            self.seconds += (now - self._since) * bool(self._inside)
+            self._inside, self._since = self._inside + change, now
+
+
+compiling = Stopwatch()
+
+
+def load_together(loads: Iterable[Callable[[], object]]) -> None:
+    """Call functions that load kernels, on threads: NVRTC compiles without the GIL."""
+    current = arrays().cuda.runtime.getDevice()
+    with (
+        compiling,
+        ThreadPoolExecutor(
+            initializer=arrays().cuda.runtime.setDevice, initargs=(current,)
+        ) as pool,
+    ):
+        list(pool.map(lambda load: load(), loads))
 
 
 @cache
-def load_kernel(file: str, name: str, flags: tuple[str, ...]) -> Callable[..., None]:
-    """Compile with NVRTC. The result is called with a grid, a block and the arguments."""
-    return arrays().RawKernel(source_of(file), name, options=flags)
+def load_kernel(
+    file: str, name: str, flags: tuple[str, ...], prelude: str, shared_bytes: int
+) -> Callable[..., None]:
+    """Compile with NVRTC, or load from CuPy's cache on disk."""
+    kernel = arrays().RawKernel(source_of(file, prelude), name, options=flags)
+    with compiling:
+        kernel.compile()
+    if shared_bytes:
+        kernel.max_dynamic_shared_size_bytes = shared_bytes
+    return kernel
 
 
 class Kernels:
-    """The kernels of `kernels/<file>`, compiled with the keywords as macros."""
+    """The kernels of `kernels/<file>`, compiled after `prelude` with the keywords as macros.
 
-    def __init__(self, file: str, **macros: object) -> None:
-        self.file, self.flags = file, compile_flags({"BLOCK": BLOCK, **macros})
+    BLOCK and SHARED_BYTES also size their launches.
+    """
+
+    def __init__(self, file: str, prelude: str = "", /, **macros: Any) -> None:
+        macros = {"BLOCK": BLOCK, "SHARED_BYTES": 0, **macros}
+        self.file, self.prelude, self.flags = file, prelude, compile_flags(macros)
+        self._block, self._shared_bytes = macros["BLOCK"], macros["SHARED_BYTES"]
+
+    def load(self, name: str) -> Callable[..., None]:
+        return load_kernel(self.file, name, self.flags, self.prelude, self._shared_bytes)
 
     def launch(self, name: str, blocks: int, *arguments: Any) -> None:
         """A Python int arrives as `int64`, and an array as its address."""
         if blocks:
-            load_kernel(self.file, name, self.flags)((blocks,), (BLOCK,), arguments)
+            self.load(name)((blocks,), (self._block,), arguments, shared_mem=self._shared_bytes)
 
 
 def blocks_for(items: int, per_block: int = BLOCK) -> int:

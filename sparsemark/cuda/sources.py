@@ -12,8 +12,8 @@ def path_of(file: str) -> Path:
     return workflow_root() / "kernels" / file
 
 
-def source_of(file: str) -> str:
-    """A file with its quoted includes written out, so that caches and digests see the headers."""
+def source_of(file: str, prelude: str = "") -> str:
+    """A file after a prelude, with includes written out, so that caches and digests see them."""
     seen = set()
 
     def expand(name: str | None) -> str:
@@ -22,8 +22,12 @@ def source_of(file: str) -> str:
         seen.add(name)
         return INCLUDE.sub(lambda match: expand(match[1]), path_of(name).read_text())
 
-    return expand(file)
+    return INCLUDE.sub(lambda match: expand(match[1]), prelude) + expand(file)
 
 
 def compile_flags(defines: dict[str, object]) -> tuple[str, ...]:
-    return ("-std=c++17", *(f"-D{name}={value}" for name, value in defines.items()))
+    return (
+        "-std=c++17",
+        "-default-device",
+        *(f"-D{name}={value}" for name, value in defines.items()),
+    )

@@ -3,6 +3,7 @@
 Rows follow the ids' order: by value for integers of any size, and else by text.
 """
 
+import io
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from sparsemark.data import text
 from sparsemark.data.csr import MAX_INDEX, Array, check_shape, from_keys, pack, sort_distinct
 from sparsemark.data.edge_layout import NUMBER, EdgeLayout, detect
 from sparsemark.data.id_table import IdTable
+from sparsemark.data.sources import Reading
 from sparsemark.data.store import Converted
 from sparsemark.errors import UserError
 
@@ -26,15 +28,20 @@ ROUNDED_FROM = 10**11
 """From here on, spreadsheets shorten integers to forms such as 1.23457E+11."""
 
 
-def read(stream: IO[bytes], header: bool | None = None, text_ids: bool = False) -> Converted:
-    layout = detect(stream, header)
-    batches, names = None if text_ids else _integers(stream, layout), None
+def read(stream: IO[bytes], reading: Reading = Reading()) -> Converted:  # noqa: B008
+    layout = detect(stream, reading)
+    batches, names = None if reading.text_ids else _integers(stream, layout), None
     if batches is None:
-        batches, names = _names(stream, layout, text_ids)
+        batches, names = _names(stream, layout, reading.text_ids)
     listed = sum(len(u) for u, _ in batches)
+    if layout.first_line_in_doubt:
+        _refuse_lone_first_edge(batches)
+    comments = "\n".join(
+        line for _, line in takewhile(lambda x: not text.is_data(x[1]), text.lines(stream))
+    )
 
-    notes = []
-    if _is_bipartite(stream):
+    notes = _shortfall(stream, comments, listed)
+    if re.search(r"^%\s*bip\b", comments, re.MULTILINE):  # KONECT's mark: the columns' ids differ.
         (left, left_row), (right, right_row) = (
             _numbering([batch[side] for batch in batches]) for side in (0, 1)
         )
@@ -45,8 +52,6 @@ def read(stream: IO[bytes], header: bool | None = None, text_ids: bool = False) 
         ids, row = _numbering([ends for batch in batches for ends in batch])
         keys = _keys(batches, row, row)
     check_shape(len(ids), len(ids))
-    if layout.width == listed > 3 and len(ids) <= 2:
-        raise UserError(f"it looks like a dense {listed} x {listed} matrix, not an edge list")
     matrix = from_keys((len(ids), len(ids)), keys)
 
     if layout.header_line:
@@ -62,10 +67,25 @@ def read(stream: IO[bytes], header: bool | None = None, text_ids: bool = False) 
     return Converted(matrix, "edge list", notes, spelt or ids)
 
 
-def _is_bipartite(stream: IO[bytes]) -> bool:
-    """KONECT marks the graphs whose two columns number different things."""
-    comments = takewhile(lambda line: not text.is_data(line[1]), text.lines(stream))
-    return any(re.match(r"%\s*bip\b", line) for _, line in comments)
+def _refuse_lone_first_edge(batches: Batches) -> None:
+    first = [ends[0] for ends in batches[0]]
+    if sum(int(np.isin(ends, first).sum()) for batch in batches for ends in batch) == 2:
+        raise UserError(
+            "its first line could be a header or an edge, as neither of its ids occurs again: "
+            "set `header` to true or false (--header or --no-header)"
+        )
+
+
+def _shortfall(stream: IO[bytes], comments: str, listed: int) -> list[str]:
+    """SNAP's comments count edges in several ways, so too few alone is no proof of a cut."""
+    announced = re.search(r"\bEdges: *([0-9]{1,18})", comments)
+    if not announced or int(announced[1]) <= listed:
+        return []
+    shortfall = f"its comments announce {announced[1]} edges, but it lists {listed}"
+    stream.seek(-1, io.SEEK_END)
+    if stream.read() not in (b"\n", b"\r"):
+        raise UserError(f"it is truncated: {shortfall}, and ends within a line")
+    return [shortfall]
 
 
 def _table(layout: EdgeLayout, kind: pa.DataType) -> text.Layout:
@@ -100,13 +120,6 @@ def _names(
     codes = np.array([position[value] for value in values], np.int32)
     ends = [codes[chunk.indices.to_numpy()] for chunk in encoded]
 
-    if layout.first_line_in_doubt:
-        first = [ends[0][0], ends[1][0]]
-        if sum(int(np.isin(column, first).sum()) for column in ends) == 2:
-            raise UserError(
-                "its first line could be a header or an edge, as neither of its ids occurs again: "
-                "set `header` to true or false (--header or --no-header)"
-            )
     if isinstance(distinct[0], int) and -(2**63) <= distinct[0] <= distinct[-1] < 2**63:
         integers, names = np.array(distinct), None
         ends = [integers[column] for column in ends]

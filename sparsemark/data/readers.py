@@ -90,4 +90,4 @@ def _text(stream: IO[bytes], name: str, source: Source) -> Converted:
     if ".mtx" in PurePosixPath(name.lower()).suffixes:
         # As an edge list, its size line would pass for an edge.
         raise UserError("it has no %%MatrixMarket banner; if it is an edge list, name it .txt")
-    return edge_list.read(stream, source.header, source.text_ids)
+    return edge_list.read(stream, source.reading)

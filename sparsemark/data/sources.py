@@ -4,6 +4,7 @@ Irregular file names and published counts are in the tables `snap.csv` and `ogb.
 """
 
 import csv
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -23,6 +24,9 @@ SITES = {
     "dgl": "https://data.dgl.ai/",
 }
 """By the name of each one's folder in a mirror."""
+
+REVISION = 1
+"""Raise it when a reader or generator comes to give another matrix: sources are converted anew."""
 
 SEGMENT = r"\w[\w.+-]*"
 EXTENSIONS = re.compile(r"(?<=.)(\.(gz|bz2|xz|tar|tgz|zip|npz|mtx|txt|csv|tsv|edges))+$", re.I)
@@ -44,6 +48,21 @@ class Remote:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """What an edge list may leave in doubt."""
+
+    header: bool | None = None
+    """Whether its first line names its columns. None: tell from the file."""
+    columns: tuple[int | str, ...] | None = None
+    """The two columns of an edge, by name or counted from 1."""
+    text_ids: bool = False
+
+    def __post_init__(self) -> None:
+        if self.columns is not None and len(self.columns) != 2:
+            raise UserError("`columns` takes two: the source's and the target's")
+
+
+@dataclass(frozen=True)
 class Source:
     name: str
     label: str
@@ -52,15 +71,13 @@ class Source:
     known: Mapping[str, int] = field(default_factory=dict)
     """Published answers, by workload."""
     sha256: str | None = None
-    header: bool | None = None
-    """Whether an edge list's first line names its columns. None: tell from the file."""
-    text_ids: bool = False
+    reading: Reading = Reading()
 
     @property
     def key(self) -> str:
         """A file name for what this source converts to."""
         place = str(self.origin) if isinstance(self.origin, Path) else vars(self.origin)
-        return f"{slug(self.label)}-{fingerprint([place, self.header, self.text_ids])}"
+        return f"{slug(self.label)}-{fingerprint([place, vars(self.reading), REVISION])}"
 
     def stamp(self) -> list[int] | None:
         """What changes whenever a local file does."""
@@ -82,7 +99,7 @@ def parse(text: str, names: Iterable[str] = ()) -> Source:
         return _generator(scheme, rest)
     if text == "reddit":
         return _hosted("reddit", "reddit", "dgl", "dataset/reddit.zip")
-    path = Path(text).expanduser()
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises for an unknown user)
     if path.is_file():
         return Source(EXTENSIONS.sub("", path.name), path.name, path.resolve())
     if path.exists():
@@ -111,7 +128,10 @@ def _hosted(name: str, label: str, site: str, path: str, **known: int) -> Source
 
 
 def _url(text: str) -> Source:
-    file = PurePosixPath(unquote(urlsplit(text).path)).name
+    try:
+        file = PurePosixPath(unquote(urlsplit(text).path)).name
+    except ValueError as error:
+        raise UserError(f"a source is not a valid URL: {error}") from None
     name = EXTENSIONS.sub("", file)
     path = f"url/{fingerprint(text)}/{slug(name) or 'file'}{file[len(name) :]}"
     return Source(name or "download", public_url(text), Remote(text, path, False))

@@ -15,6 +15,7 @@ from smart_open.compression import compression_wrapper
 from sparsemark.errors import UserError
 
 BUFFER = 1 << 20
+GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK\x03\x04"
 DAMAGE = (gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
@@ -35,8 +36,9 @@ def blaming(name: object) -> Iterator[None]:
 
 
 def decompressed(file: IO[bytes], name: str) -> IO[bytes]:
-    """The file's content, decompressed as its name's extension says."""
-    return compression_wrapper(file, "rb", filename=name.lower().replace(".tgz", ".gz"))
+    """The file's content, decompressed as its extension says. A URL's gzip may have none."""
+    name = "content.gz" if peek(file).startswith(GZIP_MAGIC) else name.lower()
+    return compression_wrapper(file, "rb", filename=name)
 
 
 def peek(stream: IO[bytes], size: int = 512) -> bytes:
@@ -52,6 +54,10 @@ def refuse_stand_ins(head: bytes) -> None:
         raise UserError("it is empty")
     if start.startswith((b"<!doctype", b"<html", b"<head", b"<body", b"<?xml", b"<!--")):
         raise UserError("it is an HTML or XML page, not data: perhaps an error or sign-in page")
+    if start.startswith((b"{", b"[{")) and b'":' in start:
+        raise UserError(
+            "it is JSON, not a matrix or an edge list: perhaps a server's error message"
+        )
     if start.startswith(b"version https://git-lfs"):
         raise UserError("it is a Git LFS pointer, not the data that it points to")
 

@@ -21,8 +21,10 @@ class Case:
     options: dict[str, Value]
 
     def __str__(self) -> str:
-        settings = (f"{name}={value}" for name, value in (self.parameters | self.options).items())
-        return " ".join([self.variant, *settings])
+        given = (self.parameters | self.options).items()
+        return " ".join(
+            [self.variant, *(f"{n}={value}" for n, value in given if value is not None)]
+        )
 
 
 def expand(workload: Workload, parameters: Grid, variants: Mapping[str, Grid]) -> list[Case]:

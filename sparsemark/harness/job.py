@@ -72,6 +72,8 @@ def run_job(job: Job, dataset: Dataset, threads: int | None = None) -> Iterator[
     needs_gpu = any(variants[name].gpu and not lack for name, lack in lacks.items())
     with locked_gpu() if needs_gpu else nullcontext() as gpu:
         environment = dict.fromkeys(THREAD_VARIABLES, str(threads))
+        # Threads that spin while they wait are up to 40 times slower beside any other process.
+        environment["OMP_WAIT_POLICY"] = "passive"
         environment["CUDA_VISIBLE_DEVICES"] = "" if gpu is None else visible_name(gpu)
         bench = (job.workload, dataset.folder, job.seed, job.known, job.timing)
         with closing(Worker(bench, environment, job.timing.timeout_s)) as worker:

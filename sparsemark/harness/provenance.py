@@ -16,6 +16,7 @@ from sparsemark.cuda import cusparse, driver, runtime
 from sparsemark.files import workflow_root
 
 PACKAGES = ("numpy", "scipy", "numba")
+DISTRIBUTIONS = {"sklearn.ensemble": "scikit-learn"}
 THROTTLING = {
     pynvml.nvmlClocksEventReasonSwPowerCap: "power cap",
     pynvml.nvmlClocksEventReasonHwSlowdown: "hardware slowdown",
@@ -45,7 +46,8 @@ def machine(gpu: bool, packages: tuple[str, ...]) -> dict[str, Any]:
     versions = {"python": platform.python_version()}
     for package in (*PACKAGES, *packages):
         with suppress(metadata.PackageNotFoundError):
-            versions[package] = metadata.version(package)
+            name = DISTRIBUTIONS.get(package, package)
+            versions[name] = metadata.version(name)
     facts: dict[str, Any] = {"device": cpu_model()}
     if gpu:
         xp = runtime.arrays()

@@ -12,38 +12,62 @@ from sparsemark.data.csr import Array
 from sparsemark.data.store import Dataset
 from sparsemark.errors import UserError, unknown
 
-Value = int | float | str
+Value = int | float | str | None
 Run = Callable[..., Any]
 
 
 @dataclass(frozen=True)
 class Axis:
-    """A parameter or an option: one of `choices`, or else an integer within `limits`."""
+    """A parameter or an option: one of `choices`, a text, or else an integer within `limits`."""
 
     default: Value
+    """None leaves the choice to the variant, and is written `auto`."""
     choices: tuple[Value, ...] = ()
     limits: tuple[int, int] = (1, 2**31 - 1)
     sweep: bool = False
     """Whether all choices run unless some are asked for: a library gets its best algorithm."""
+    check_text: Callable[[str], object] | None = None
+    """For a text: raises a UserError unless it is valid."""
 
     def defaults(self) -> list[Value]:
         return list(self.choices) if self.sweep else [self.default]
 
+    def shown(self) -> list[Value]:
+        listed = list(self.choices or (self.default, "..."))
+        return ["auto", *listed] if self.default is None else listed
+
     def parse(self, name: str, given: object) -> Value:
+        text = str(given)
+        if self.default is None and text == "auto":
+            return None
+        if self.check_text:
+            self.check_text(text)
+            return text
         if self.choices:
             by_text = {str(choice).lower(): choice for choice in self.choices}
-            if str(given).lower() not in by_text:
-                raise unknown(name, given, self.choices)
-            return by_text[str(given).lower()]
+            if text.lower() not in by_text:
+                raise unknown(name, given, self.shown())
+            return by_text[text.lower()]
         low, high = self.limits
-        if not (str(given).isdecimal() and low <= int(str(given)) <= high):
+        if not (text.isdecimal() and low <= int(text) <= high):
             raise UserError(f"{name} must be an integer from {low} to {high}, not {given!r}")
-        return int(str(given))
+        return int(text)
 
 
 def one_of(*choices: Value, sweep: bool = False) -> Axis:
     """The first choice is the default."""
     return Axis(choices[0], choices, sweep=sweep)
+
+
+@dataclass(frozen=True)
+class Reporting:
+    """A run, with further columns for its row."""
+
+    run: Run
+    columns: Mapping[str, Any]
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.run(*arguments)
 
 
 @dataclass(frozen=True)
@@ -55,12 +79,21 @@ class Variant:
     options: Mapping[str, Axis] = field(default_factory=dict)
     packages: tuple[str, ...] = ()
     """Optional packages that it imports."""
+    tune: Callable[..., Any] | None = None
+    """Takes the `pattern` and the options in `plan`'s stead, once. `plan` then takes the `pattern`
+    and what this returned, or None for a warm-up."""
+    curves: tuple[str, ...] = ()
+    """The columns in which it reports the times that a search measured."""
+    on_request: bool = False
+    """Whether it is for studies, and so left out of `bench` unless named."""
 
     def lack(self) -> str | None:
         """What this machine lacks to run it, or None."""
         if self.gpu and (reason := driver.why_no_gpu()):
             return reason
-        missing = [package for package in self.packages if find_spec(package) is None]
+        missing = [
+            package for package in self.packages if find_spec(package.partition(".")[0]) is None
+        ]
         return f"{', '.join(missing)} is not installed" if missing else None
 
 
@@ -105,6 +138,9 @@ class Workload:
     parameters: Mapping[str, Axis] = field(default_factory=dict)
     waits_for_host: bool = False
     """Whether its GPU runs synchronise, and so are timed by the wall clock and not by events."""
+
+    def usual(self) -> list[str]:
+        return [name for name, variant in self.variants.items() if not variant.on_request]
 
 
 PACKAGE = "sparsemark.workloads"

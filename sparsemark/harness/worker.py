@@ -11,19 +11,29 @@ import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sparsemark.cuda import runtime
+from sparsemark.cuda import clocks, runtime
 from sparsemark.data.store import open_stored
 from sparsemark.errors import Unsupported
-from sparsemark.harness import clocks, memory, provenance
+from sparsemark.harness import memory, provenance
 from sparsemark.harness.cases import Case
 from sparsemark.harness.sampling import FEWEST_SAMPLES, Timing, is_stable, sample
-from sparsemark.harness.spec import Inputs, Problem, Run, Verdict, workload_named
+from sparsemark.harness.spec import (
+    Inputs,
+    Problem,
+    Reporting,
+    Run,
+    Variant,
+    Verdict,
+    workload_named,
+)
 
 Columns = dict[str, Any]
 
@@ -43,13 +53,21 @@ class Bench:
     def measure(self, case: Case) -> Iterator[Columns]:
         variant = self.workload.variants[case.variant]
         yield {"stage": "preparing the inputs", **provenance.machine(variant.gpu, variant.packages)}
+        for package in variant.packages:
+            import_module(package)
         problem = self._problem(case, variant.gpu)
+        if variant.gpu:
+            memory.release_unused()
         plan_clock, run_clock = self._clocks(variant.gpu)
+        planner, tune_ms = partial(variant.plan, **case.options), 0.0
+        if variant.tune:
+            yield {"stage": "tuning"}
+            planner, tune_ms = _tuned(variant, problem, case, plan_clock)
         planned: list[Run] = []
         results: list[Any] = []
 
         def plan() -> None:
-            planned.append(variant.plan(problem.pattern, **case.options))
+            planned.append(planner(problem.pattern))
 
         def run() -> None:
             results.append(planned[0](*problem.operands, problem.out))
@@ -93,9 +111,10 @@ class Bench:
             "samples_ms": samples,
             "stable": is_stable(samples, self.timing.tolerance),
             "plan_ms": statistics.median(plans),
-            "tune_ms": 0.0,
+            "tune_ms": tune_ms,
             "peak_bytes": peak,
             "timing": run_clock.method,
+            **(planned[0].columns if isinstance(planned[0], Reporting) else {}),
         }
 
     def _problem(self, case: Case, gpu: bool) -> Problem:
@@ -112,8 +131,22 @@ class Bench:
         return wall, clocks.EventClock() if gpu and not self.workload.waits_for_host else wall
 
 
+def _tuned(
+    variant: Variant, problem: Problem, case: Case, clock: clocks.Clock
+) -> tuple[partial, float]:
+    """The plan for the variant's tuned choice, and the time of tuning without its compiling."""
+    variant.plan(problem.pattern, choice=None)(*problem.operands, problem.out)
+    chosen, tune, before = [], variant.tune, runtime.compiling.seconds
+    assert tune is not None
+    elapsed = clock(lambda: chosen.append(tune(problem.pattern, **case.options)))
+    return partial(variant.plan, choice=chosen[0]), elapsed - 1e3 * (
+        runtime.compiling.seconds - before
+    )
+
+
 def _poison(out: Any) -> None:
-    out.fill(np.nan if out.dtype.kind == "f" else np.iinfo(out.dtype).max)
+    """All ones: NaN in every float type, and -1 or the largest value in an integer one."""
+    out.view(f"i{out.itemsize}").fill(-1)
 
 
 def _judged(verdict: Verdict) -> Columns:

@@ -1,5 +1,8 @@
 """The algorithms, as a library. It knows nothing of benchmarks."""
 
+from sparsemark.ops.gsparse.calls import attention, sddmm, spmm
+from sparsemark.ops.gsparse.matrix import Matrix
+from sparsemark.ops.gsparse.schedule import Schedule
 from sparsemark.ops.triangles import count_triangles
 
-__all__ = ["count_triangles"]
+__all__ = ["Matrix", "Schedule", "attention", "count_triangles", "sddmm", "spmm"]

@@ -64,6 +64,7 @@ class DatasetSection(Section):
     )
     known: dict[str, int] = {}
     header: bool | None = None
+    columns: tuple[int | str, int | str] | None = None
     text_ids: bool = False
 
 
@@ -154,6 +155,10 @@ def _merge(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
 
 def _merge_experiments(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
     """An entry that names its workload stands alone; any other amends the one below it."""
+    for name, entry in layer.items():
+        if name not in base and isinstance(entry, dict) and "workload" not in entry:
+            error = unknown("experiment", name, base)
+            raise UserError(f"config.experiments: {error}; a new one needs `workload`")
     amends = {
         name: base[name] | entry
         for name, entry in layer.items()

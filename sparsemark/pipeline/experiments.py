@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sparsemark.data import sources
-from sparsemark.data.sources import Generated, Source
+from sparsemark.data.sources import Generated, Reading, Source
 from sparsemark.datasets import DataFolder
 from sparsemark.errors import UserError, unknown
 from sparsemark.harness.cases import Case, expand
@@ -17,7 +17,7 @@ from sparsemark.harness.spec import workload_named, workload_names
 from sparsemark.pipeline.config import Config, ExperimentSection, FigureSection, TimingSection
 from sparsemark.report.spec import KINDS, Description, FigureSpec
 
-AXES_OF_KIND = {"sweep": ["x"], "heatmap": ["x", "y"]}
+AXES_OF_KIND = {"sweep": ["x"], "heatmap": ["x", "y"], "curve": ["x", "y"]}
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,14 @@ def source_named(config: Config, text: str) -> Source:
                 raise unknown("workload", workload, workload_names())
         if entry.sha256 and isinstance(source.origin, Generated):
             raise UserError("a generator has no file, so it takes no sha256")
-    reading = entry.model_dump(include={"sha256", "header", "text_ids"})
-    return replace(source, name=text, known={**source.known, **entry.known}, **reading)
+    reading = Reading(entry.header, entry.columns, entry.text_ids)
+    return replace(
+        source,
+        name=text,
+        known={**source.known, **entry.known},
+        sha256=entry.sha256,
+        reading=reading,
+    )
 
 
 def timing_of(*sections: TimingSection) -> Timing:
@@ -114,21 +120,25 @@ def jobs_of(config: Config, experiment: Experiment) -> list[Job]:
 
 
 def describe(name: str, workload: str, cases: list[Case], baselines: list[str]) -> Description:
-    options = dict.fromkeys(option for case in cases for option in case.options)
+    options = dict.fromkeys(
+        option for case in cases for option, value in case.options.items() if value is not None
+    )
     return Description(name, workload, list(cases[0].parameters), list(options), baselines, [])
 
 
 def _experiment(name: str, section: ExperimentSection) -> Experiment:
-    cases = expand(workload_named(section.workload), section.parameters, section.variants)
+    workload = workload_named(section.workload)
+    cases = expand(workload, section.parameters, section.variants)
+    curves = [curve for name in section.variants for curve in workload.variants[name].curves]
     for baseline in section.baseline:
         if baseline not in section.variants:
             raise unknown("baseline", baseline, section.variants)
-    figures = [_figure(figure, cases) for figure in section.figures]
+    figures = [_figure(figure, cases, curves) for figure in section.figures]
     description = describe(name, section.workload, cases, section.baseline)
     return Experiment(replace(description, figures=figures), cases)
 
 
-def _figure(figure: FigureSection, cases: list[Case]) -> FigureSpec:
+def _figure(figure: FigureSection, cases: list[Case], curves: list[str]) -> FigureSpec:
     if figure.kind not in KINDS:
         raise unknown("kind of figure", figure.kind, KINDS)
     settings = {case.variant: [*case.parameters, *case.options, "dataset"] for case in cases}
@@ -141,9 +151,12 @@ def _figure(figure: FigureSection, cases: list[Case]) -> FigureSpec:
     for key, axis in {"x": figure.x, "y": figure.y}.items():
         if (axis is None) == (key in wanted):
             raise UserError(f"a {figure.kind} {'needs' if key in wanted else 'takes no'} `{key}`")
-        if axis is not None and axis not in valid:
+        if figure.kind == "curve" and key == "y":
+            if axis not in curves:
+                raise unknown("curve", axis, curves)
+        elif axis is not None and axis not in valid:
             raise unknown("axis", axis, valid)
-    if figure.y and (
+    if figure.kind == "heatmap" and (
         figure.x == figure.y or not any({figure.x, figure.y} <= set(names) for names in drawn)
     ):
         raise UserError(f"no variant has both {figure.x} and {figure.y} as different axes")

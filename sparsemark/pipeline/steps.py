@@ -47,12 +47,26 @@ def convert(snakemake: Any) -> None:
 
 def measure(snakemake: Any) -> None:
     job, output = snakemake.params.job, Path(snakemake.output[0])
-    rows = list(run_job(job, snakemake.params.data.load(job.source), snakemake.threads))
     variants = workload_named(job.workload).variants
-    lacking = sorted({row["variant"] for row in rows if variants[row["variant"]].lack()})
+    lacking = sorted({case.variant for case in job.cases if variants[case.variant].lack()})
+    _protect(snakemake.params.results / "tables" / f"{job.experiment}.parquet", lacking)
+    rows = list(run_job(job, snakemake.params.data.load(job.source), snakemake.threads))
     write_json(output, {"lacking": lacking, "rows": rows})
     for superseded in set(output.parent.glob(f"{job_prefix(job)}.*.json")) - {output}:
         superseded.unlink()
+
+
+def _protect(table: Path, lacking: list[str]) -> None:
+    """Refuse to put `skipped` rows in the place of times that another machine measured."""
+    if lacking and table.exists():
+        from sparsemark.report import tables
+
+        rows = tables.read(table).frame()
+        if lost := sorted(set(rows.variant[rows.status == "ok"]) & set(lacking)):
+            raise UserError(
+                f"{table} holds times of {', '.join(lost)}, which cannot run here: use the target "
+                "`figures`, choose another `results` folder, or delete that table"
+            )
 
 
 def tabulate(snakemake: Any) -> None:

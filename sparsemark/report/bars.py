@@ -70,7 +70,7 @@ def _speedup_panel(ax: Axes, rows: pd.DataFrame, variants: list[str], with_plan:
         x: float, index: int, value: float, interval: tuple[float, float], checked: bool
     ) -> None:
         ax.bar(x, value - 1, width, bottom=1, **style.bar_style(index))
-        low, high = (value, value) if with_plan else interval
+        low, high = (value, value) if with_plan or np.isnan(interval[0]) else interval
         ax.plot([x, x], [low, high], color="black", linewidth=0.6)
         text = style.number(value) * (labelled or x > len(datasets) - 0.5) + "?" * (not checked)
         mark(x, low if value < 1 else high, text, down=value < 1)

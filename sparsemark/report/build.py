@@ -22,6 +22,7 @@ PAINTERS = {
     "breakdown": bars.breakdown,
     "sweep": grids.sweep,
     "heatmap": grids.heatmap,
+    "curve": grids.curve,
 }
 SPEEDUP_COLUMNS = [
     *("status", "checked", "best", "settings", "device", "run_ms", "plan_ms", "tune_ms"),
@@ -104,10 +105,11 @@ def paint(comparison: Comparison, spec: FigureSpec) -> Figure:
     rows = comparison.rows
     if spec.variants:
         rows = rows[rows.variant.isin([*spec.variants, comparison.baseline])]
-    if (rows.status == "skipped").all():
+    needed = [axis for axis in (spec.x, spec.y) if axis]
+    if (rows.status == "skipped").all() or rows.reindex(columns=needed).dropna().index.empty:
         figure, (ax,) = style.panels(1, 1, 0.2)
         ax.set_axis_off()
-        ax.set_title("Nothing ran")
+        ax.set_title("Nothing to draw")
         style.footnote(figure, rows)
         return figure
     return PAINTERS[spec.kind](replace(comparison, rows=rows), spec)

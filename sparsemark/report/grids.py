@@ -22,7 +22,12 @@ def _levels(rows: pd.DataFrame, name: str) -> list:
 
 def _label(rows: pd.DataFrame, variant: str, by: list[str]) -> str:
     """Says over how many settings of the options not drawn a point is the best."""
-    settings = rows[rows.variant == variant].groupby(["cell", *by], dropna=False).size().max()
+    settings = (
+        rows[(rows.variant == variant) & (rows.status == "ok")]
+        .groupby(["cell", *by], dropna=False)
+        .size()
+        .max()
+    )
     return f"{variant} (best of {settings})" if settings > 1 else variant
 
 
@@ -131,4 +136,43 @@ def heatmap(comparison: Comparison, spec: FigureSpec) -> Figure:
     scale.set_label(f"Speedup over {comparison.label(comparison.baseline)}{planned}")
     style.plain_log_ticks(scale.ax.xaxis, values.min(), values.max())
     style.footnote(figure, comparison.rows)
+    return figure
+
+
+def curve(comparison: Comparison, spec: FigureSpec) -> Figure:
+    """A search's best time so far against its measurements, with a line for each value of `x`.
+
+    Where a value has several rows, the line is their median and the band their range.
+    """
+    x, y = str(spec.x), str(spec.y)
+    rows = comparison.rows.dropna(subset=[x, y])
+    levels = _levels(rows, x)
+    facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
+    figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7, sharey=True)
+    for ax, (title, group) in zip(axes, facets, strict=True):
+        best = min(min(times) for times in group[y])
+        for index, level in enumerate(levels):
+            if not len(own := group[y][group[x] == level]):
+                continue
+            steps = np.arange(1, min(map(len, own)) + 1)
+            ratios = np.array([np.minimum.accumulate(times)[: len(steps)] for times in own]) / best
+            look: dict[str, Any] = style.line_style(index) | {"markevery": [-1]}
+            ax.plot(steps, np.median(ratios, axis=0), **look)
+            ax.fill_between(
+                steps,
+                ratios.min(axis=0),
+                ratios.max(axis=0),
+                color=look["color"],
+                alpha=0.2,
+                linewidth=0,
+            )
+        ax.axhline(1.05, color="black", linewidth=0.5, linestyle=":")
+        ax.set(title=title, xscale="log", ylim=(0.98, 1.5))
+        style.plain_log_ticks(ax.xaxis, 1, 1000)
+    for ax in axes[-2:]:
+        ax.set_xlabel("Measurements")
+    figure.supylabel("Best time so far / best of all")
+    lines = [Line2D([], [], **style.line_style(index)) for index in range(len(levels))]
+    style.legend(figure, lines, [str(level) for level in levels])
+    style.footnote(figure, comparison.rows, "Median and range of trials; the dotted line is at 5%")
     return figure

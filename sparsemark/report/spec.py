@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-KINDS = ("speedup", "sweep", "heatmap", "breakdown")
+KINDS = ("speedup", "sweep", "heatmap", "breakdown", "curve")
 FORMATS = ("pdf", "png")
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from sparsemark.report.tables import Table
 
 RESAMPLES = 400
+FEWEST_FOR_INTERVAL = 5
 FAILURES = ("wrong", "error", "oom", "timeout", "skipped")
 """The gravest first."""
 
@@ -49,7 +50,7 @@ def compare(table: Table) -> Comparison:
 
     rows["cell"] = rows.groupby(["dataset", *about.parameters], sort=False).ngroup()
     rows["machine"] = _machines(rows)
-    rows["settings"] = rows.groupby(["cell", "variant"]).status.transform("size")
+    rows["settings"] = (rows.status == "ok").groupby([rows.cell, rows.variant]).transform("sum")
     rows["total_ms"] = rows.run_ms + rows.plan_ms + rows.tune_ms
     rows["best"] = rows.index.isin(fastest(rows, ["cell", "variant"]).index)
 
@@ -94,6 +95,7 @@ def means(rows: pd.DataFrame, with_plan: bool = False) -> dict[str, Mean]:
 
     The rows must be of one machine. The interval is that of resampling the timings, at 95%;
     plans are not resampled, so a mean with the plan has none.
+    It is NaN if a row has too few samples.
     """
     if rows.machine.nunique() > 1:
         raise ValueError("a mean must not pool machines")
@@ -122,6 +124,6 @@ def _machines(rows: pd.DataFrame) -> pd.Series:
 
 
 def _resampled_medians(samples: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
-    if samples is None:
+    if samples is None or len(samples) < FEWEST_FOR_INTERVAL:
         return np.full(RESAMPLES, np.nan)
     return np.median(random.choice(samples, (RESAMPLES, len(samples))), axis=1)

@@ -28,7 +28,9 @@ def speedup_lines(comparison: Comparison) -> list[tuple[str, ...]]:
                     comparison.label(variant),
                     comparison.label(baseline),
                     f"{number(mean.value, 3)}x{'' if own.checked.all() else ' (unchecked)'}",
-                    f"{number(mean.low, 3)}–{number(mean.high, 3)}",
+                    f"{number(mean.low, 3)}–{number(mean.high, 3)}"
+                    if mean.low > 0
+                    else "too few samples",
                     f"{number(planned[variant].value, 3)}x",
                     f"{mean.cells} of {group.cell.nunique()}",
                 )
@@ -58,5 +60,5 @@ def text(comparisons: Sequence[Comparison]) -> str:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
     if len(table) == 1:
-        lines = ["No speedups: no variant ran beside its baseline."]
+        lines = ["No means: in no cell did the baseline and all other variants that ran succeed."]
     return "\n".join([*lines, "", *trouble_lines(comparisons, MOST_FAILURES_SHOWN)])

@@ -41,11 +41,12 @@ class Table:
 
 
 def from_rows(description: Description, rows: Sequence[Mapping[str, Any]]) -> Table:
-    """Parameters and options get columns of their own values' types."""
+    """Parameters, options and what variants report get columns of their own values' types."""
     fixed = {name: TYPES[kind] for name, kind in (columns.CASE | columns.OUTCOME).items()}
+    further = [name for row in rows for name, value in row.items() if value is not None]
     arrays = {
         name: pa.array([row.get(name) for row in rows], fixed.get(name))
-        for name in columns.ordered([*description.parameters, *description.options])
+        for name in columns.ordered([*description.parameters, *description.options, *further])
     }
     return Table(description, pa.table(arrays))
 

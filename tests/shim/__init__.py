@@ -16,7 +16,9 @@ from sparsemark.cuda import runtime, sources
 
 HERE = Path(__file__).parent
 KERNEL = re.compile(r'extern "C" __global__ void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)')
-DEVICE = runtime.Device("CPU shim", capability=(9, 0), multiprocessors=2, l2_bytes=1 << 20)
+DEVICE = runtime.Device(
+    "CPU shim", capability=(9, 0), multiprocessors=2, l2_bytes=1 << 20, shared_bytes=227 << 10
+)
 COMPILER = ["g++", "-O1", "-w", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
@@ -31,7 +33,7 @@ class Arrays:
         return getattr(np, name)
 
     @staticmethod
-    def empty(shape, dtype):
+    def empty(shape, dtype=float):
         array = np.empty(shape, dtype)
         array.reshape(-1).view(np.uint8)[:] = 0xA5
         return array
@@ -44,19 +46,24 @@ class Shim:
 
     def install(self, monkeypatch):
         monkeypatch.setattr(runtime, "arrays", Arrays)
+        monkeypatch.setattr(runtime, "address", lambda array: array.ctypes.data)
+        monkeypatch.setattr(runtime, "is_here", lambda value: hasattr(value, "__dlpack__"))
+        monkeypatch.setattr(runtime, "synchronize", lambda: None)
+        monkeypatch.setattr(runtime, "load_together", lambda loads: None)
         monkeypatch.setattr(runtime, "device", lambda: DEVICE)
         monkeypatch.setattr(runtime, "load_kernel", lambda *key: partial(self.launch, *key))
 
-    def start(self, file, flags):
+    def start(self, file, flags, prelude):
         folder = Path(tempfile.mkdtemp(dir=self.folder))
         names = KERNEL.findall(sources.source_of(file))
         table = ", ".join(f'{{"{name}", shim::binder({name})}}' for name in names)
         (folder / "main.cpp").write_text(
-            f'#include "serve.h"\n#include "{file}"\n'
+            f'#include "serve.h"\n{prelude}\n#include "{file}"\n'
             f"int main() {{ return shim::serve({{{table}}}); }}\n"
         )
         includes = [f"-I{HERE}", f"-I{sources.path_of('')}"]
-        subprocess.run([*COMPILER, *flags, *includes, "main.cpp"], cwd=folder, check=True)
+        macros = [flag for flag in flags if flag.startswith("-D")]
+        subprocess.run([*COMPILER, *macros, *includes, "main.cpp"], cwd=folder, check=True)
         return subprocess.Popen(
             folder / "a.out",
             env={"ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0"},
@@ -65,10 +72,11 @@ class Shim:
             stderr=subprocess.PIPE,
         )
 
-    def launch(self, file, name, flags, grid, block, arguments):
-        if (file, flags) not in self.servers:
-            self.servers[file, flags] = self.start(file, flags)
-        server = self.servers[file, flags]
+    def launch(self, file, name, flags, prelude, _, grid, block, arguments, shared_mem):
+        key = (file, flags, prelude)
+        if key not in self.servers:
+            self.servers[key] = self.start(*key)
+        server = self.servers[key]
         arrays = [argument for argument in arguments if isinstance(argument, np.ndarray)]
         request = [f"{name} {grid[0]} {len(arguments)}\n".encode(), *map(encode, arguments)]
         try:
@@ -79,11 +87,14 @@ class Shim:
         except BrokenPipeError:
             finished = False
         if not finished:
-            del self.servers[file, flags]
+            del self.servers[key]
             raise KernelFault(f"{name}: {server.communicate()[1].decode()}")
-        for array, reply in zip(arrays, replies, strict=True):
-            if reply != array.tobytes():
-                array[...] = np.frombuffer(reply, array.dtype).reshape(array.shape)
+        # An array may be passed twice, so find what changed before writing any back.
+        changed = [
+            (a, reply) for a, reply in zip(arrays, replies, strict=True) if reply != a.tobytes()
+        ]
+        for array, reply in changed:
+            array[...] = np.frombuffer(reply, array.dtype).reshape(array.shape)
 
     def close(self):
         for server in self.servers.values():

@@ -157,6 +157,11 @@ unsigned lanes_with(const T* values, T value) {
   return lanes;
 }
 
+template <class To, class From>
+To bit_cast(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
 template <class T>
 T update(T* address, T value) {
   std::swap(*address, value);
@@ -168,7 +173,7 @@ T update(T* address, T value) {
 // clang-format off
 inline void __syncthreads() { shim::wait_at(shim::block_barrier); }
 inline void __syncwarp() { shim::wait_at(shim::warp_barriers[threadIdx.x / 32]); }
-template <class T> T __shfl_sync(unsigned mask, T value, int lane) { return shim::exchange(mask, value)[lane % 32]; }
+template <class T> T __shfl_sync(unsigned mask, T value, int lane, int width = 32) { return shim::exchange(mask, value)[threadIdx.x % 32 / width * width + lane % width]; }
 template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits) { return __shfl_sync(mask, value, threadIdx.x ^ bits); }
 template <class T> T __shfl_up_sync(unsigned mask, T value, unsigned by) { return __shfl_sync(mask, value, threadIdx.x - (threadIdx.x % 32 < by ? 0 : by)); }
 template <class T> unsigned __match_any_sync(unsigned mask, T value) { return shim::lanes_with(shim::exchange(mask, value), value); }
@@ -177,12 +182,21 @@ inline unsigned __reduce_or_sync(unsigned mask, unsigned value) {
   const unsigned* values = shim::exchange(mask, value);
   return std::accumulate(values, values + 32, 0u, std::bit_or<>());
 }
+inline unsigned __reduce_max_sync(unsigned mask, unsigned value) {
+  const unsigned* values = shim::exchange(mask, value);
+  return *std::max_element(values, values + 32);
+}
 
 template <class T, class U> T atomicAdd(T* address, U value) { return shim::update(address, T(*address + value)); }
 template <class T, class U> T atomicOr(T* address, U value) { return shim::update(address, T(*address | value)); }
 template <class T> T atomicCAS(T* address, T expected, T value) { return shim::update(address, *address == expected ? value : *address); }
 
 template <class T> T __ldg(const T* address) { return *address; }
+template <class T> T __ldcs(const T* address) { return *address; }
+template <class T> void __stcs(T* address, T value) { *address = value; }
+inline float __uint_as_float(unsigned bits) { return shim::bit_cast<float>(bits); }
+inline unsigned __float_as_uint(float value) { return shim::bit_cast<unsigned>(value); }
+#define __expf expf
 template <class T> T min(T a, T b) { return std::min(a, b); }
 template <class T> T max(T a, T b) { return std::max(a, b); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }

@@ -23,8 +23,10 @@ T read_argument() {
     fail("too few arguments");
   }
   const char expected = std::is_floating_point_v<Item> ? 'f' : 'i';
-  if (kind != (std::is_pointer_v<T> ? std::toupper(expected) : expected) ||
-      (std::is_class_v<Item> ? bytes % sizeof(Item) : item_size != sizeof(Item))) {
+  const bool fits = std::is_class_v<Item>
+                        ? bytes % sizeof(Item) == 0
+                        : item_size == sizeof(Item) && std::tolower(kind) == expected;
+  if (!fits || bool(std::isupper(kind)) != std::is_pointer_v<T>) {
     fail("an argument's type is not that of the kernel's parameter");
   }
   void* data = std::malloc(bytes);

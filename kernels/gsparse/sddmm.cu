@@ -1,0 +1,43 @@
+// Generalized SDDMM: writes each entry's message, in the order of the entries.
+//
+// walk.cuh says who loads what. The generated operator and schedule come before this file.
+
+#include "gsparse/walk.cuh"
+
+constexpr int SLICES = (WIDTH + SLICE - 1) / SLICE;
+
+struct EdgeSink {
+  const Place (&places)[SPAN];
+  Result* out;
+
+  __device__ void take(bool live, int, int, int64 entry, const Arguments (&arguments)[SPAN]) {
+#pragma unroll
+    for (int step = 0; step < SPAN; ++step) {
+      float values[VECTOR];
+#pragma unroll
+      for (int i = 0; i < VECTOR; ++i) {
+        values[i] = message(arguments[step].at[i]);
+      }
+      if (live) {
+        store(out, entry, places[step], values);
+      }
+    }
+  }
+
+  __device__ void end_flight(int) {}
+
+  __device__ void end_batch(const Task&, uint32) {}
+
+  __device__ void finish(const Task&) {}
+};
+
+extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
+    map_edges(WORK_PARAMETERS, Result* out) {
+  const Work work = WORK(SLICES);
+  Place places[SPAN];
+#pragma unroll
+  for (int step = 0; step < SPAN; ++step) {
+    places[step] = place_of<WIDTH % SLICE == 0>(work.slice * SLICE, WIDTH, step, group_lane());
+  }
+  walk_panel(work, places, [&] { return EdgeSink{places, out}; });
+}

@@ -1,0 +1,72 @@
+"""The operators as functions. docs/operators.md is their manual."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sparsemark.errors import UserError
+from sparsemark.ops.gsparse import arrays, language
+from sparsemark.ops.gsparse.language import Operator
+from sparsemark.ops.gsparse.matrix import Matrix
+from sparsemark.ops.gsparse.program import Program, Request
+
+
+def spmm(
+    matrix: Any,
+    message: str = "u_mul_e",
+    reduce: str | None = None,
+    *,
+    return_edges: bool = False,
+    schedule: Request = "auto",
+    out: Any = None,
+    **operands: Any,
+) -> Any:
+    """For each row, the `sum`, `mean`, `max` or `min` of its entries' messages; 0 if it has none.
+
+    With `return_edges`, also the entry that won each element of a max or min, or -1.
+    """
+    return _run(language.spmm(message, reduce, return_edges), matrix, schedule, out, operands)
+
+
+def sddmm(
+    matrix: Any,
+    message: str = "u_dot_v",
+    *,
+    schedule: Request = "auto",
+    out: Any = None,
+    **operands: Any,
+) -> Any:
+    """Each entry's message, in the order of the entries."""
+    return _run(language.sddmm(message), matrix, schedule, out, operands)
+
+
+def attention(
+    matrix: Any,
+    score: str = language.GAT_SCORE,
+    message: str = "u",
+    *,
+    schedule: Request = "auto",
+    out: Any = None,
+    **operands: Any,
+) -> Any:
+    """For each row and head, the sum of its messages weighted by the softmax of their scores."""
+    return _run(language.attention(score, message), matrix, schedule, out, operands)
+
+
+def _run(
+    operator: Operator, matrix: Any, schedule: Request, out: Any, operands: dict[str, Any]
+) -> Any:
+    """A `Matrix` keeps the plan; any other matrix is checked and planned for this call alone."""
+    if not operands:
+        raise UserError(f"the operator takes {', '.join(operator.operands())} as keywords")
+    precision, *_ = (arrays.precision_of(name, value) for name, value in operands.items())
+    shapes = {name: tuple(value.shape[1:]) for name, value in operands.items()}
+    matrix = matrix if isinstance(matrix, Matrix) else Matrix(matrix)
+    request = frozenset(schedule.items()) if isinstance(schedule, Mapping) else schedule
+    key = (operator, *shapes.items(), precision, request)
+    program = matrix.programs.get(key)
+    if program is None:
+        program = matrix.programs[key] = Program(
+            operator, matrix.pattern, shapes, precision, schedule
+        )
+    matrix.last_program = program
+    return program(out=out, **operands)

@@ -1,0 +1,113 @@
+"""A stage with its schedule on one pattern: planned once, launched any number of times."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparsemark.cuda import runtime
+from sparsemark.cuda.runtime import blocks_for
+from sparsemark.data.csr import Array
+from sparsemark.ops.gsparse import lowering
+from sparsemark.ops.gsparse.lowering import Layout
+from sparsemark.ops.gsparse.pattern import Pattern
+from sparsemark.ops.gsparse.schedule import Schedule
+from sparsemark.ops.gsparse.stages import ITEM_BYTES, Stage
+from sparsemark.ops.gsparse.tasks import Marks, Tasks, cut, mark
+
+
+def tile_rows(pattern: Pattern, stage: Stage, schedule: Schedule) -> int:
+    if stage.gathered is None:
+        return 0
+    row_bytes = schedule.slice * ITEM_BYTES[stage.features[stage.gathered].precision]
+    return min(
+        min(schedule.tile_kib << 10, runtime.device().shared_bytes) // row_bytes, pattern.cols
+    )
+
+
+def kernels_for(
+    pattern: Pattern, stage: Stage, schedule: Schedule, aligned: tuple[bool, ...] | None = None
+) -> runtime.Kernels:
+    """`aligned` is as in `Layout`; by default everything is."""
+    rows = tile_rows(pattern, stage, schedule)
+    aligned = aligned or (True,) * (len(stage.features) + 1)
+    layout = Layout(runtime.c_type(pattern.indptr), aligned, rows)
+    shared = rows * schedule.slice * ITEM_BYTES[stage.features[stage.gathered or 0].precision]
+    file, prelude = lowering.template_of(stage)[0], lowering.prelude(stage, schedule, layout)
+    return runtime.Kernels(file, prelude, BLOCK=schedule.block, SHARED_BYTES=shared)
+
+
+class Execution:
+    def __init__(
+        self, pattern: Pattern, stage: Stage, schedule: Schedule, tasks: Tasks | None = None
+    ) -> None:
+        """`tasks`, if given, must be those of the schedule's order, split and twins."""
+        self.pattern, self.stage = pattern, stage
+        self.schedule = schedule = schedule.fitted(stage)
+        self.tasks = tasks = tasks or cut(pattern, schedule.order, schedule.split, schedule.twins)
+        marks = Marks(
+            pattern.indices, tasks.piece_rows, tasks.piece_rows
+        )  # The last two go unread.
+        if schedule.tile_kib and pattern.entries:
+            marks = mark(pattern, tasks, schedule.panel, tile_rows(pattern, stage, schedule))
+        self._work = (
+            *(tasks.table, marks.indices, tasks.piece_rows, marks.tile_starts, marks.tile_sources),
+            *(len(tasks.rows), schedule.slicing),
+        )
+        slices = stage.heads if stage.dot else blocks_for(stage.width, schedule.slice)
+        self._blocks = blocks_for(len(tasks.rows), schedule.panel) * slices
+        self._kernels: dict[tuple[bool, ...], runtime.Kernels] = {}
+
+    def __call__(self, operands: Sequence[Array], out: Array, edges: Array | None = None) -> None:
+        """All arrays are contiguous, and the operands are in the order of the stage's features."""
+        if not self.pattern.entries:
+            out.fill(0)
+            if edges is not None:
+                edges.fill(-1)
+            return
+        operands = self._staged(list(operands))
+        vector = self.schedule.vector
+        aligned = tuple(runtime.address(a) % (vector * a.itemsize) == 0 for a in (*operands, out))
+        if aligned not in self._kernels:
+            self._kernels[aligned] = kernels_for(self.pattern, self.stage, self.schedule, aligned)
+        kernels = self._kernels[aligned]
+        main: tuple = (
+            lowering.template_of(self.stage)[1],
+            self._blocks,
+            *self._work,
+            *operands,
+            out,
+        )
+
+        xp = runtime.arrays()
+        if self.stage.dot:
+            passes = blocks_for(self.stage.columns, self.schedule.slice)
+            carry = out if out.itemsize == 4 else xp.empty(out.size * (passes > 1), np.float32)
+            for number in range(passes):
+                kernels.launch(*main, carry, number)
+        elif self.stage.operator.reducer is None:
+            kernels.launch(*main)
+        else:
+            indptr, tasks = self.pattern.indptr, self.tasks
+            edges = indptr if edges is None else edges  # Then it goes unwritten.
+            vectors, split_rows = blocks_for(self.stage.width, vector), len(tasks.piece_starts) - 1
+            size = (
+                len(tasks.piece_rows) * vectors * lowering.partial_bytes(self.stage, self.schedule)
+            )
+            partials = xp.empty(size + -size % 16, np.uint8)
+            kernels.launch(*main, edges, partials)
+            blocks = blocks_for(split_rows * vectors * lowering.MERGE_WAYS, self.schedule.block)
+            pieces = (tasks.piece_rows, tasks.piece_starts, split_rows, partials)
+            kernels.launch("merge_pieces", blocks, indptr, *pieces, out, edges)
+
+    def _staged(self, operands: list[Array]) -> list[Array]:
+        """Copies the gathered operand if the schedule needs its rows aligned and they are not."""
+        position, schedule = self.stage.gathered, self.schedule
+        if position is None:
+            return operands
+        given = operands[position]
+        astray = schedule.tile_kib and runtime.address(given) % 16
+        if schedule.pad or astray:
+            stride = lowering.stride_of(self.stage, schedule, position)
+            operands[position] = runtime.arrays().empty((len(given), stride), given.dtype)
+            operands[position][:, : self.stage.width] = given.reshape(len(given), -1)
+        return operands

@@ -1,0 +1,70 @@
+"""A user's sparse matrix on the GPU, checked once so that no kernel reads out of bounds."""
+
+from typing import Any
+
+import numpy as np
+
+from sparsemark.cuda import runtime
+from sparsemark.data.csr import Csr, check_shape, offset_type
+from sparsemark.errors import UserError
+from sparsemark.ops.gsparse import arrays
+from sparsemark.ops.gsparse.pattern import Pattern
+from sparsemark.ops.gsparse.program import Program
+
+
+class Matrix:
+    """The pattern of a CSR matrix, which keeps the plans of the operators that run on it.
+
+    `matrix` is a `Csr`, a SciPy or CuPy CSR matrix, or a PyTorch sparse CSR tensor. Its entries
+    keep their order, which is that of edge features; rows need not be sorted and may repeat a
+    column. Its values are not used. Index arrays on the GPU may be shared, and must not change.
+    """
+
+    def __init__(self, matrix: Any) -> None:
+        xp = runtime.arrays()
+        with arrays.callers_stream([matrix]):
+            indptr, indices = (xp.asarray(array) for array in _index_arrays(matrix))
+            rows, cols = map(int, matrix.shape)
+            check_shape(rows, cols)
+            if not _is_valid(rows, cols, indptr, indices):
+                raise UserError(
+                    f"the offsets and indices are not those of a {rows} x {cols} CSR matrix"
+                )
+            indptr = xp.ascontiguousarray(indptr, offset_type(len(indices)))
+            self.pattern = Pattern(
+                Csr((rows, cols), indptr, xp.ascontiguousarray(indices, np.int32))
+            )
+            runtime.synchronize()  # Plans may be made on another stream.
+        self.shape = (rows, cols)
+        self.programs: dict[object, Program] = {}
+        self.last_program: Program | None = None
+        """That of the latest call, with its `schedule` and its CUDA `source`."""
+
+
+def _index_arrays(matrix: Any) -> tuple[Any, Any]:
+    if len(getattr(matrix, "shape", ())) == 2:
+        if isinstance(matrix, Csr) or getattr(matrix, "format", None) == "csr":
+            return matrix.indptr, matrix.indices
+        if arrays.is_tensor(matrix) and str(matrix.layout) == "torch.sparse_csr":
+            indptr, indices = (
+                arrays.on_device("the matrix", part) if part.is_cuda else part.numpy()
+                for part in (matrix.crow_indices(), matrix.col_indices())
+            )
+            return indptr, indices
+    raise UserError(
+        f"expected a matrix in CSR format, not {type(matrix).__name__}: convert it first, and "
+        "put its edge features in the new order"
+    )
+
+
+def _is_valid(rows: int, cols: int, indptr: Any, indices: Any) -> bool:
+    if (
+        indptr.shape != (rows + 1,)
+        or indices.ndim != 1
+        or {indptr.dtype.kind, indices.dtype.kind} - set("iu")
+    ):
+        return False
+    valid = (indptr[0] == 0) & (indptr[-1] == len(indices)) & (indptr[1:] >= indptr[:-1]).all()
+    if len(indices):
+        valid &= (indices.min() >= 0) & (indices.max() < cols)
+    return bool(valid)

@@ -1,0 +1,129 @@
+"""A sparse pattern on the GPU, and what schedules want to know about it."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sparsemark.cuda import runtime
+from sparsemark.cuda.runtime import blocks_for
+from sparsemark.data.csr import Array, Csr
+
+SAMPLES = 1 << 16
+PROPAGATION_ROUNDS = 12
+LEAST_MODULARITY = 0.2
+"""Clusters that hold no more entries than this beyond chance are not worth following."""
+NEAR = 1 / 16
+"""Of the columns: an entry so close to the diagonal counts as local."""
+BAND_ROWS = 2048
+LONGEST_TWIN = 1024
+
+
+@dataclass(frozen=True)
+class Clusters:
+    labels: Array | None
+    """For each row. None: all rows form one cluster."""
+    inside: float = 0.0
+    """The share of the entries that stay in their row's cluster."""
+    typical_rows: float = 0.0
+
+
+class Pattern:
+    """Each fact is computed when first asked for, and kept."""
+
+    def __init__(self, csr: Csr) -> None:
+        self.indptr, self.indices = csr.indptr, csr.indices
+        self.rows, self.cols = csr.shape
+        self.entries = csr.entries
+        self.kernels = runtime.Kernels("gsparse/plan.cu", OFFSET=runtime.c_type(csr.indptr))
+
+    @cached_property
+    def lengths(self) -> Array:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max()) if self.rows else 0
+
+    @cached_property
+    def _sample(self) -> tuple[Array, Array]:
+        """The rows and columns of some entries, spread over all."""
+        xp, count = runtime.arrays(), min(SAMPLES, self.entries)
+        entries = xp.arange(count, dtype=np.int64) * (2**31 - 1) % max(self.entries, 1)
+        entries = entries.astype(self.indptr.dtype)
+        return xp.searchsorted(self.indptr[1:], entries, side="right"), self.indices[entries]
+
+    @cached_property
+    def checksum(self) -> str:
+        """Of a sample. A clash costs only speed: any schedule suits any pattern."""
+        sample = b"".join(runtime.to_host(part).tobytes() for part in self._sample)
+        return hashlib.sha256(sample).hexdigest()[:16]
+
+    def count_of(self, operand: str) -> int:
+        """The length of an operand's first axis."""
+        return {"u": self.cols, "e": self.entries, "v": self.rows}[operand[0]]
+
+    @cached_property
+    def banded(self) -> bool:
+        """Whether the rows' own order is local already, as in a mesh."""
+        if not self.entries:
+            return True
+        rows, cols = self._sample
+        return float((abs(rows * (self.cols / self.rows) - cols) <= NEAR * self.cols).mean()) > 0.8
+
+    @cached_property
+    def twins(self) -> Array:
+        """Whether each row has the pattern of the one before."""
+        twins = runtime.arrays().empty(self.rows, bool)
+        arguments = (self.indptr, self.indices, self.rows, LONGEST_TWIN, twins)
+        self.kernels.launch("find_twins", blocks_for(self.rows), *arguments)
+        return twins
+
+    @cached_property
+    def twin_run(self) -> float:
+        """How many adjacent rows share a pattern, on average over the entries."""
+        if not self.entries:
+            return 1.0
+        return 1 / max(1 - float(self.twins[self._sample[0]].mean()), 1 / 64)
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        xp = runtime.arrays()
+        if self.banded:
+            return Clusters(xp.arange(self.rows, dtype=np.int32) // BAND_ROWS, 0.0, BAND_ROWS)
+        if self.rows != self.cols:
+            return Clusters(None)
+        labels, volumes = self._propagate_labels()
+        rows, cols = self._sample
+        own = labels[rows]
+        inside = float((own == labels[cols]).mean())
+        chance = float(volumes[own].mean()) / self.entries
+        if inside - chance < LEAST_MODULARITY:
+            return Clusters(None)
+        return Clusters(labels, inside, chance * self.rows)
+
+    def _propagate_labels(self) -> tuple[Array, Array]:
+        """Each row's label, and each label's entries."""
+        xp, launch, rows = runtime.arrays(), self.kernels.launch, self.rows
+        labels, spare = xp.arange(rows, dtype=np.int32), xp.empty(rows, np.int32)
+        volumes = self.lengths.astype(np.uint64)
+        for number in range(PROPAGATION_ROUNDS):
+            arguments = (self.indptr, self.indices, rows, number, labels, volumes, spare)
+            launch("propagate_labels", blocks_for(32 * rows), *arguments)
+            labels, spare = spare, labels
+            volumes.fill(0)
+            launch("sum_volumes", blocks_for(rows), self.indptr, labels, rows, volumes)
+        return labels, volumes
+
+    @cached_property
+    def column_order(self) -> tuple[Array, Array]:
+        """The columns by cluster and then by falling use, and the cluster of each in that order."""
+        xp = runtime.arrays()
+        uses = xp.zeros(self.cols, np.int32)
+        xp.add.at(uses, self.indices[:: max(1, self.entries // (8 * self.cols + 1))], 1)
+        labels = self.clusters.labels
+        if labels is None or self.rows != self.cols:
+            labels = xp.zeros(self.cols, np.int32)
+        order = xp.argsort((labels.astype(np.int64) << 32) - uses).astype(np.int32)
+        return order, labels[order]

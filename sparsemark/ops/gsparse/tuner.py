@@ -1,0 +1,181 @@
+"""Finds a stage's fastest schedule by measuring, and remembers it."""
+
+import json
+import math
+import os
+import statistics
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from sparsemark import __version__
+from sparsemark.cuda import clocks, runtime
+from sparsemark.data.csr import Array
+from sparsemark.data.draws import Draws
+from sparsemark.errors import UserError, unknown
+from sparsemark.files import fingerprint, write_json
+from sparsemark.ops.gsparse import heuristic, lowering
+from sparsemark.ops.gsparse.arrays import dtype_of
+from sparsemark.ops.gsparse.execution import Execution, kernels_for
+from sparsemark.ops.gsparse.pattern import Pattern
+from sparsemark.ops.gsparse.schedule import CHOICES, Schedule
+from sparsemark.ops.gsparse.search import SEARCHES, Point
+from sparsemark.ops.gsparse.stages import Feature, Stage
+from sparsemark.ops.gsparse.tasks import cut
+
+SAMPLES = 3
+HOPELESS = 1.25
+"""A schedule so much slower than the best is sampled once."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    schedule: Schedule
+    times_ms: list[float]
+    """Of the schedules measured, in order."""
+    space: int
+    """The number of schedules that it could have measured."""
+
+
+def space_of(pattern: Pattern, stage: Stage) -> dict[Point, Schedule]:
+    """The distinct schedules worth trying. The first is the heuristic's."""
+    auto = heuristic.choose(pattern, stage)
+    vectors = math.ceil((stage.columns if stage.dot else stage.width) / auto.vector)
+    # A slice is at least a cache line, where the width has one, and never twice the width.
+    shapes = [
+        {"lanes": lanes, "span": span}
+        for lanes, span in product(CHOICES["lanes"], CHOICES["span"])
+        if min(vectors, 8) <= lanes
+        and lanes * span < 2 * vectors
+        and lanes * span <= 64
+        and (span != 3 or auto.span == 3)
+    ]
+    split = auto.split or 512
+    genes: list[list[dict]] = [
+        [{"order": order} for order in CHOICES["order"]],
+        [
+            {"split": size}
+            for size in CHOICES["split"]
+            if split / 2 <= size <= split * 2 and size < pattern.longest
+        ]
+        or [{}],
+        [{"twins": twins} for twins in sorted({1, auto.twins})],
+        shapes,
+        [
+            {"team": team}
+            for team in sorted({auto.lanes if auto.lanes < 8 else 8, min(auto.team, 8), 32})
+        ],
+        [{"unroll": unroll} for unroll in (4, 8)],
+        [{"slicing": slicing} for slicing in CHOICES["slicing"]],
+        [
+            {"block": 256, "registers": 40},
+            {"block": 256, "registers": 64},
+            {"block": 256, "registers": 128},
+            {"block": 1024, "registers": 64},
+            {"block": 1024, "registers": 64, "tile_kib": 96, "rounds": 4},
+        ],
+    ]
+    # The heuristic's choice may lie off the grid, so it takes the place of the nearest point.
+    nearest = tuple(
+        max(range(len(gene)), key=lambda i: gene[i].items() <= asdict(auto).items())
+        for gene in genes
+    )
+    points = {auto: nearest}
+    for point in product(*(range(len(gene)) for gene in genes)):
+        changes = {
+            name: value
+            for gene, i in zip(genes, point, strict=True)
+            for name, value in gene[i].items()
+        }
+        changes["unroll"] //= 1 << (changes["span"] - 1).bit_length()
+        if point != nearest:
+            points.setdefault(replace(auto, **changes).fitted(stage), point)
+    return {point: schedule for schedule, point in points.items()}
+
+
+def tune(
+    pattern: Pattern,
+    stage: Stage,
+    search: str = "guided",
+    percent: int = 10,
+    seed: int = 0,
+    from_auto: bool = True,
+) -> Tuning:
+    """Measure `percent` of the space on random operands, each run from a cold L2 cache."""
+    if search not in SEARCHES:
+        raise unknown("search", search, SEARCHES)
+    space, clock = space_of(pattern, stage), clocks.EventClock()
+    operands = [_random(pattern, feature, stream) for stream, feature in enumerate(stage.features)]
+    count = pattern.entries if stage.operator.reducer is None else pattern.rows
+    out = runtime.arrays().empty((count, stage.result.width), dtype_of(stage.result.precision))
+    edges = (
+        runtime.arrays().empty(out.shape, pattern.indptr.dtype)
+        if stage.operator.with_edges
+        else None
+    )
+    tasks, best = cache(partial(cut, pattern)), math.inf
+
+    def time_of(schedule: Schedule) -> float:
+        nonlocal best
+        execution = Execution(
+            pattern, stage, schedule, tasks(schedule.order, schedule.split, schedule.twins)
+        )
+        run = partial(execution, operands, out, edges)
+        run()
+        samples = [clock(run)]
+        if samples[0] < HOPELESS * best:
+            samples += [clock(run) for _ in range(SAMPLES - 1)]
+        best = min(best, statistics.median(samples))
+        return statistics.median(samples)
+
+    def measure(batch: list[Point]) -> list[float]:
+        kernels = {
+            (k := kernels_for(pattern, stage, space[point])).prelude + str(k.flags): k
+            for point in batch
+        }
+        runtime.load_together(
+            partial(k.load, lowering.template_of(stage)[1]) for k in kernels.values()
+        )
+        return [time_of(space[point]) for point in batch]
+
+    points, budget = list(space), max(len(space) * percent // 100, 1)
+    times = SEARCHES[search](
+        points, measure, budget, points[:from_auto], np.random.default_rng(seed)
+    )
+    return Tuning(space[min(times, key=times.__getitem__)], list(times.values()), len(space))
+
+
+def _random(pattern: Pattern, feature: Feature, stream: int) -> Array:
+    count = pattern.count_of(feature.name)
+    values = Draws(0, runtime.arrays()).signed(count * feature.width, stream)
+    return values.astype(dtype_of(feature.precision), copy=False).reshape(count, feature.width)
+
+
+def _cache_folder(pattern: Pattern, stage: Stage) -> Path:
+    """By GPU, operator and the matrix's size. Its entries are by the matrix's checksum."""
+    import platformdirs
+
+    folder = Path(os.environ.get("SPARSEMARK_CACHE") or platformdirs.user_cache_dir("sparsemark"))
+    sizes = [pattern.rows, pattern.cols, pattern.entries]
+    return (
+        folder / "schedules" / fingerprint([__version__, runtime.device().name, repr(stage), sizes])
+    )
+
+
+def remember(pattern: Pattern, stage: Stage, schedule: Schedule) -> None:
+    write_json(_cache_folder(pattern, stage) / f"{pattern.checksum}.json", asdict(schedule))
+
+
+def recall(pattern: Pattern, stage: Stage) -> Schedule | None:
+    folder = _cache_folder(pattern, stage)
+    try:
+        return (
+            Schedule(**json.loads((folder / f"{pattern.checksum}.json").read_text()))
+            if folder.is_dir()
+            else None
+        )
+    except (OSError, TypeError, UserError, ValueError):  # A cache may lack or garble anything.
+        return None

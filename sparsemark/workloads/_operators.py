@@ -1,0 +1,199 @@
+"""What `spmm`, `sddmm` and `attention` share: their inputs, their check, and our own variants."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sparsemark.data.csr import Array, Csr, from_keys, pack, row_of_entries
+from sparsemark.data.draws import Draws
+from sparsemark.errors import Unsupported, UserError
+from sparsemark.harness.spec import Axis, Inputs, Problem, Reporting, Run, Variant, one_of
+from sparsemark.ops.gsparse import tuner
+from sparsemark.ops.gsparse.arrays import dtype_of
+from sparsemark.ops.gsparse.language import Operator
+from sparsemark.ops.gsparse.matrix import Matrix
+from sparsemark.ops.gsparse.program import Program, Request
+from sparsemark.ops.gsparse.schedule import CHOICES
+from sparsemark.ops.gsparse.search import SEARCHES
+from sparsemark.ops.gsparse.stages import ITEM_BYTES, Shape, result_shape, stages_of
+from sparsemark.ops.gsparse.tasks import cut
+from sparsemark.workloads import _reference
+
+WIDTH = Axis(128, limits=(1, 65536))
+COMMON = {"precision": one_of(*ITEM_BYTES), "numbering": one_of("given", "locality")}
+
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "nothing": {},
+    "order": {"order": "natural"},
+    "split": {"split": 0},
+    "twins": {"twins": 1},
+    "vectors": {"vector": 1, "span": 1, "pad": 0},
+    "unroll": {"unroll": 1},
+    "fit": {"lanes": 32, "team": 32, "span": 1},
+    "slicing": {"slicing": 0},
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All that a plan sees."""
+
+    matrix: Csr
+    operator: Operator
+    shapes: Mapping[str, Shape]
+    """In the order of a run's arguments."""
+    precision: str
+
+    def only(self, *operators: Operator) -> None:
+        """For a baseline that is not general."""
+        if self.operator not in operators:
+            raise Unsupported("it has no such operator")
+
+
+def message_axis(default: str, parse: Callable[[str], Operator]) -> Axis:
+    def check(text: str) -> None:
+        if others := set(parse(text).operands()) - set("uev"):
+            raise UserError(
+                f"a workload's operands are u, e and v, not {', '.join(sorted(others))}"
+            )
+
+    return Axis(default, check_text=check)
+
+
+def plain_shapes(operator: Operator, width: int) -> dict[str, Shape]:
+    """An edge has one number, unless it is the only operand."""
+    names = operator.operands()
+    return {name: () if name == "e" and len(names) > 1 else (width,) for name in names}
+
+
+def prepare(
+    inputs: Inputs, operator: Operator, shapes: Mapping[str, Shape], precision: str, numbering: str
+) -> Problem:
+    xp, draws = inputs.xp, Draws(inputs.seed, inputs.xp)
+    if xp is np and precision != "fp32":
+        raise Unsupported("the CPU variants have only fp32")
+    matrix = inputs.dataset.matrix
+    matrix = _renumbered(matrix, xp) if numbering == "locality" else matrix.pattern_on(xp)
+    counts = {"u": matrix.shape[1], "e": matrix.entries, "v": matrix.shape[0]}
+    operands = {}
+    for stream, (name, shape) in enumerate(shapes.items(), 1):
+        full = (counts[name[0]], *shape)
+        operands[name] = (
+            draws.signed(int(np.prod(full)), stream)
+            .reshape(full)
+            .astype(dtype_of(precision), copy=False)
+        )
+    feature = result_shape(stages_of(operator, shapes, precision)[-1], shapes)
+    out = xp.empty((counts["v" if operator.reducer else "e"], *feature), dtype_of(precision))
+    judge = _reference.judge_of(matrix, operator, operands, out, xp)
+    return Problem(
+        Setting(matrix, operator, shapes, precision),
+        tuple(operands.values()),
+        out,
+        judge,
+        "fp64 reference",
+    )
+
+
+def _renumbered(matrix: Csr, xp: Any) -> Csr:
+    """With rows and columns in our locality order, to show what baselines gain from that alone."""
+    if xp is np or matrix.shape[0] != matrix.shape[1]:
+        raise Unsupported("renumbering needs a GPU variant and a square matrix")
+    matrix, pattern = matrix.pattern_on(xp), Matrix(matrix).pattern
+    if pattern.banded:
+        return matrix
+    rank = xp.argsort(cut(pattern, "locality", 0, 1).rows).astype(np.int32)
+    return from_keys(matrix.shape, pack(rank[row_of_entries(matrix, xp)], rank[matrix.indices]), xp)
+
+
+def generated(setting: Setting, schedule: Request, **columns: Any) -> Run:
+    pattern = Matrix(setting.matrix).pattern
+    program = Program(setting.operator, pattern, setting.shapes, setting.precision, schedule)
+
+    def run(*arrays: Array) -> Array:
+        return program(out=arrays[-1], **dict(zip(setting.shapes, arrays, strict=False)))
+
+    return Reporting(run, {"schedule": str(program.schedule), **columns})
+
+
+def scheduled(setting: Setting, **options: Any) -> Run:
+    return generated(setting, {name: value for name, value in options.items() if value is not None})
+
+
+def tune(setting: Setting, search: str, percent: int, trial: int, start: str) -> tuner.Tuning:
+    stage = stages_of(setting.operator, setting.shapes, setting.precision)[-1]
+    return tuner.tune(
+        Matrix(setting.matrix).pattern, stage, search, percent, trial, start == "auto"
+    )
+
+
+def tuned(setting: Setting, choice: tuner.Tuning | None) -> Run:
+    if choice is None:
+        return generated(setting, "heuristic")
+    return generated(setting, choice.schedule, tuning_ms=choice.times_ms, schedules=choice.space)
+
+
+def on_cpu(setting: Setting, balance: str) -> Run:
+    from sparsemark.ops.gsparse import cpu
+
+    matrix, cuts = setting.matrix, cpu.cuts_of(setting.matrix, balance)
+    kernel = cpu.kernel(setting.operator, bool(setting.shapes.get("e")))
+
+    def run(*arrays: Array) -> Array:
+        given = {
+            name: a[:, None] if a.ndim == 1 else a
+            for name, a in zip(setting.shapes, arrays, strict=False)
+        }
+        features = (given.get(name, np.zeros((1, 1), np.float32)) for name in "uev")
+        kernel(cuts, matrix.indptr, matrix.indices, *features, arrays[-1])
+        return arrays[-1]
+
+    return run
+
+
+def pyg(setting: Setting) -> Run:
+    from sparsemark.workloads import _torch
+
+    return _torch.gather_scatter(setting.matrix, setting.operator, list(setting.shapes))
+
+
+BALANCE = {"balance": one_of("entries", "rows")}
+PYG = Variant(pyg, "PyG's gather and scatter", gpu=True, packages=("torch", "torch_geometric"))
+OURS = {
+    "warp-per-row": Variant(partial(generated, schedule="plain"), "the plain schedule", gpu=True),
+    "auto": Variant(
+        partial(generated, schedule="heuristic"), "the schedule picked at once", gpu=True
+    ),
+    "tuned": Variant(
+        tuned,
+        "the schedule that a search finds",
+        gpu=True,
+        options={
+            "search": one_of(*SEARCHES),
+            "percent": Axis(10, limits=(1, 100)),
+            "trial": Axis(0, limits=(0, 2**31 - 1)),
+            "start": one_of("auto", "random"),
+        },
+        packages=("sklearn.ensemble",),
+        tune=tune,
+        curves=("tuning_ms",),
+        on_request=True,
+    ),
+    "scheduled": Variant(
+        scheduled,
+        "auto's schedule with some choices set",
+        gpu=True,
+        options={name: Axis(None, choices) for name, choices in CHOICES.items()},
+        on_request=True,
+    ),
+    "ablated": Variant(
+        lambda setting, without: generated(setting, ABLATIONS[without]),
+        "auto's schedule without one technique",
+        gpu=True,
+        options={"without": one_of(*ABLATIONS, sweep=True)},
+        on_request=True,
+    ),
+}
