@@ -80,7 +80,7 @@ experiments:
 
   small-spmm:
     workload: spmm
-    datasets: &small [ca-HepPh, email-Enron, wiki-Vote, bcsstk15, Chem97Zt]
+    datasets: [ca-HepPh, email-Enron, bcsstk15, Chem97Zt]
     parameters: {width: [32, 128]}
     variants: [scipy, cpu, cusparse, torch, pyg, warp-per-row, auto]
     baseline: [cusparse, scipy]
@@ -89,14 +89,14 @@ experiments:
 
   small-sddmm:
     workload: sddmm
-    datasets: *small
+    datasets: &few [email-Enron, wiki-Vote, Chem97Zt]
     variants: [numpy, cpu, cusparse, torch, pyg, auto]
     baseline: [cusparse, numpy]
     timing: *short
 
   small-attention:
     workload: attention
-    datasets: *small
+    datasets: *few
     variants: [scipy, cpu, pyg, auto]
     baseline: [pyg, scipy]
     timing: *short
@@ -104,7 +104,7 @@ experiments:
   small-triangles:
     workload: triangles
     datasets:
-      [ca-GrQc, ca-HepPh, ego-Facebook, email-Enron, wiki-Vote, bcsstk15, delaunay_n13, ogbl-ddi]
+      [ca-GrQc, ego-Facebook, email-Enron, wiki-Vote, delaunay_n13, ogbl-ddi]
     variants: [scipy, cpu, merge, auto]
     baseline: [merge, scipy]
     figures: [speedup, breakdown]
@@ -116,7 +116,7 @@ experiments:
       [arxiv-like, fem3d, rmat20, reddit-like, products-like, email-Enron, ogbl-ddi]
     parameters: {width: [32, 47, 128, 256]}
     variants:
-      # The other four are made for column-major operands, and take 2 to 25 times as long here.
+      # The other four are made for column-major operands, and are slower here.
       cusparse: {algorithm: [default, csr2, csr3, coo4]}
       warp-per-row:
       auto:

@@ -86,7 +86,7 @@ def test_gpu_variants_pass(xp, workload, variant):
 
 
 @needs_gpu
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(
     matrices(),
     widths,

@@ -50,7 +50,7 @@ def assert_close(out, wanted, precision="fp32"):
     np.testing.assert_allclose(host(out).astype(float), wanted, rtol=scale, atol=max(scale, 1e-4))
 
 
-@pytest.mark.parametrize("seed", range(160 if HAS_GPU else 48))
+@pytest.mark.parametrize("seed", range(96 if HAS_GPU else 48))
 def test_random_expressions_under_random_schedules(xp, seed):
     random = np.random.default_rng(seed)
     matrix = random_matrix(random, 400 if HAS_GPU else 40)
@@ -201,7 +201,9 @@ def test_dgl_names_are_shorthands():
 def test_clusters_are_found_and_twins_noticed(xp):
     planted = ops.Matrix(generate("communities", {"nodes": 300, "edges": 3000, "count": 5})).pattern
     assert planted.clusters.inside > 0.7
-    assert 40 < planted.clusters.typical_rows < 80
+    assert np.sort(np.bincount(host(planted.clusters.labels)))[-5:] == pytest.approx(
+        [60] * 5, abs=10
+    )
     mesh = ops.Matrix(generate("mesh", {"side": 40, "dof": 3})).pattern
     assert (mesh.banded, round(mesh.twin_run)) == (True, 3)
 

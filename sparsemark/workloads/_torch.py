@@ -26,6 +26,8 @@ FUNCTIONS = functions_of(torch) | {
 def _tensor(array: Array) -> Any:
     if array.dtype not in (np.float32, np.int32, np.int64):
         raise Unsupported("it is not known to sum in fp32, so it runs only in fp32")
+    if not (isinstance(array, np.ndarray) or torch.cuda.is_available()):
+        raise Unsupported("this build of PyTorch has no CUDA")
     return torch.from_dlpack(array)
 
 

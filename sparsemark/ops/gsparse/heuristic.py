@@ -4,18 +4,22 @@ The thresholds come from sweeps on an H100.
 """
 
 import math
+from dataclasses import replace
 
 from sparsemark.cuda import runtime
+from sparsemark.ops.gsparse.language import fold
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.schedule import Schedule, widest_vector
 from sparsemark.ops.gsparse.stages import ITEM_BYTES, Stage
 
 TINY = 1 << 15
 """Entries. Below this a launch takes longer than any order could save."""
-TEAMS_PER_MULTIPROCESSOR = 256
-"""A long row's pieces should be no longer than an even share of so many teams."""
 LARGE = 1 << 23
 """Entries. From here, the widest blocks still fill the GPU many times over."""
+LONG_ROWS = 128
+"""From this mean length, a row is work enough for a whole warp."""
+TEAMS_PER_MULTIPROCESSOR = 256
+"""A long row's pieces should be no longer than an even share of so many teams."""
 
 
 def power_of_two(value: float, low: int, high: int) -> int:
@@ -24,72 +28,100 @@ def power_of_two(value: float, low: int, high: int) -> int:
 
 
 def choose(pattern: Pattern, stage: Stage) -> Schedule:
-    mean = pattern.entries / max(pattern.rows, 1)
+    schedule = _tasks(pattern, stage)
+    for decide in (_vector, _slice, _threads):
+        schedule = decide(schedule, pattern, stage)
+    return schedule.fitted(stage)
+
+
+def vectors_across(stage: Stage, vector: int) -> int:
+    """Those that slices are cut from: a head's for a dot product, and else the whole width's."""
+    return math.ceil((stage.columns if stage.dot else stage.width) / vector)
+
+
+def _tasks(pattern: Pattern, stage: Stage) -> Schedule:
+    mean = pattern.mean_length
     even = pattern.longest <= 2 * mean + 8
     natural = pattern.entries < TINY or (even and pattern.banded)
-    twins = best_twins(pattern)
-    softmax = stage.operator.reducer == "softmax"
-
-    vector, pad = _vector(pattern, stage, twins)
-    vectors = math.ceil((stage.columns if stage.dot else stage.width) / vector)
-    table_bytes = pattern.cols * stage.width * ITEM_BYTES[stage.features[0].precision]
-    fits_cache = table_bytes < runtime.device().l2_bytes // 8
-    if vector == 1 and vectors > 32:
-        lanes = 16 if vectors <= 48 else 32
-        span = min(4, math.ceil(vectors / lanes))
-    elif vectors <= 16 or softmax:
-        lanes, span = min(16, 1 << (vectors - 1).bit_length()), 1
-    else:
-        lanes, span = (32, 1) if fits_cache and mean >= 128 else (16, 2)
-
-    # Operands beyond one gathered vector and one more take registers from the gathers in flight.
-    loads = sum(f.name[0] != "v" and f.columns > 1 for f in stage.features) * span * vector
-    unroll = power_of_two((16 if softmax else 32) / max(loads, 1), 1, 8)
-    heavy = twins > 1 or softmax or stage.operator.with_edges or len(stage.features) > 2
-    large = pattern.entries >= LARGE and not natural
-    return Schedule(
-        order="natural" if natural else "locality",
-        split=_split(pattern, mean, even, natural),
-        twins=twins,
-        vector=vector,
-        span=span,
-        lanes=lanes,
-        team=max(lanes, power_of_two(mean / 8 if lanes >= 8 else mean / 2, 2, 32)),
-        unroll=unroll,
-        slicing=int(not fits_cache),
-        block=1024 if large and not heavy else 256,
-        pad=pad,
-        registers=128 if heavy else 64,
-    ).fitted(stage)
-
-
-def best_twins(pattern: Pattern) -> int:
-    """A group of rows costs about two units for its gathers, and one for each row."""
+    # A group of twin rows costs about two units for its gathers, and one for each row.
     run = round(pattern.twin_run)
-    return min((1, 2, 3, 4), key=lambda size: math.ceil(run / size) * (2 + size))
+    twins = min((1, 2, 3, 4), key=lambda size: math.ceil(run / size) * (2 + size))
 
-
-def _vector(pattern: Pattern, stage: Stage, twins: int) -> tuple[int, int]:
-    """The vector's length, and whether to pad for it: only where each row is gathered often."""
-    vector = widest_vector(stage)
-    if stage.width % vector == 0:
-        return vector, 0
-    small_beside_matrix = pattern.cols * stage.width <= pattern.entries
-    if (
-        stage.gathered is not None
-        and twins == 1
-        and pattern.entries >= 32 * pattern.cols
-        and small_beside_matrix
-    ):
-        return vector, 1
-    return math.gcd(vector, stage.width), 0
-
-
-def _split(pattern: Pattern, mean: float, even: bool, natural: bool) -> int:
     teams = TEAMS_PER_MULTIPROCESSOR * runtime.device().multiprocessors
-    if even and pattern.rows >= teams:
-        return 0
     share = max(pattern.entries / teams, min(mean / 2, 256))
     if not natural and pattern.clusters.inside:  # Short pieces keep a cluster's rows in step.
         share = min(share, max(128, 1.5 * mean))
-    return power_of_two(share, 32, 2048)
+    if stage.operator.reducer is None:  # Its pieces need no merging.
+        share /= 2
+    elif share < LONG_ROWS:
+        share *= 1.5
+    split = 0 if even and pattern.rows >= teams else power_of_two(share, 32, 2048)
+    return Schedule(order="natural" if natural else "locality", split=split, twins=twins)
+
+
+def _vector(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
+    """An odd width is padded if each row is gathered often and the copy is small."""
+    vector = widest_vector(stage)
+    worth_a_copy = pattern.entries >= max(32, stage.width) * pattern.cols and schedule.twins == 1
+    if stage.width % vector and stage.gathered is not None and worth_a_copy:
+        return replace(schedule, vector=vector, pad=1)
+    return replace(schedule, vector=math.gcd(vector, stage.width))
+
+
+def _slice(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
+    vectors, long_rows = vectors_across(stage, schedule.vector), pattern.mean_length >= LONG_ROWS
+    column_bytes = pattern.cols * ITEM_BYTES[stage.features[0].precision]
+    l2_bytes, softmax = runtime.device().l2_bytes, stage.operator.reducer == "softmax"
+    small = column_bytes * stage.width < l2_bytes // 8
+    if vectors <= 16:
+        lanes, span = 1 << (vectors - 1).bit_length(), 1
+    elif softmax:
+        lanes, span = 16, 1 + long_rows
+    elif schedule.vector == 1 and vectors > 32:
+        lanes, span = (16, 3) if vectors <= 48 else (32, min(4, math.ceil(vectors / 32)))
+    elif stage.dot and vectors > 32:  # Each further slice would pass over the result again.
+        lanes, span = 32, 2
+    elif long_rows and small:
+        lanes, span = 32, 1
+    elif long_rows and not stage.dot:  # More of a narrow slice's rows fit the L1 cache.
+        lanes, span = 16, 1
+    else:
+        lanes, span = 16, 2
+
+    if lanes < 8:
+        team = power_of_two(pattern.mean_length / 2, 2, 32)
+    else:
+        team = 32 if long_rows and (lanes == 8 or small or softmax) else lanes
+    # Clusters keep their own rows in the cache, where even a slice of all rows is far too large.
+    clustered = schedule.order == "locality" and pattern.clusters.inside
+    hopeless = clustered and column_bytes * lanes * span * schedule.vector > 4 * l2_bytes
+    return replace(
+        schedule, lanes=lanes, span=span, team=team, slicing=int(not (small or hopeless))
+    )
+
+
+def _threads(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
+    """Registers go to the gathers in flight, to what the operator holds, and to more warps."""
+    operator, features = stage.operator, stage.features
+    softmax = operator.reducer == "softmax"
+    loads = (
+        sum(f.name[0] != "v" and f.columns > 1 for f in features) * schedule.span * schedule.vector
+    )
+    crowded = softmax or (schedule.twins > 1 and not stage.dot)
+    unroll = power_of_two((16 if crowded else 32) / max(loads, 1), 1, 8)
+
+    steps = fold(operator.message, lambda _: 0, lambda _, *inner: 1 + sum(inner))
+    held = schedule.twins * schedule.span * schedule.vector
+    lean = schedule.span == 1 and stage.width <= schedule.slice and held <= 4 and not softmax
+    # The rows of a wide block run in step, and share more of their gathers.
+    in_step = pattern.entries >= LARGE and schedule.order == "locality"
+    in_step &= schedule.span > 1 if softmax else not (in_step and lean and pattern.clusters.inside)
+    if steps > 1 or operator.with_edges or held > 24 or len(features) > 3:
+        block, registers = 256, 128
+    elif in_step:
+        block, registers = 1024, 64
+    elif lean:  # Short gathers: only more warps hide their latency.
+        block, registers = 256, 48 if stage.dot or pattern.mean_length >= LONG_ROWS else 40
+    else:
+        block, registers = 128 if pattern.entries < LARGE else 256, 64
+    return replace(schedule, unroll=unroll, block=block, registers=registers)

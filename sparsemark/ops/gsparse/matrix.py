@@ -35,7 +35,7 @@ class Matrix:
                 Csr((rows, cols), indptr, xp.ascontiguousarray(indices, np.int32))
             )
             runtime.synchronize()  # Plans may be made on another stream.
-        self.shape = (rows, cols)
+        self.shape, self.entries = (rows, cols), len(indices)
         self.programs: dict[object, Program] = {}
         self.last_program: Program | None = None
         """That of the latest call, with its `schedule` and its CUDA `source`."""

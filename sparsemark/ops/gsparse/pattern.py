@@ -26,7 +26,6 @@ class Clusters:
     """For each row. None: all rows form one cluster."""
     inside: float = 0.0
     """The share of the entries that stay in their row's cluster."""
-    typical_rows: float = 0.0
 
 
 class Pattern:
@@ -36,6 +35,7 @@ class Pattern:
         self.indptr, self.indices = csr.indptr, csr.indices
         self.rows, self.cols = csr.shape
         self.entries = csr.entries
+        self.mean_length = self.entries / max(self.rows, 1)
         self.kernels = runtime.Kernels("gsparse/plan.cu", OFFSET=runtime.c_type(csr.indptr))
 
     @cached_property
@@ -91,7 +91,7 @@ class Pattern:
     def clusters(self) -> Clusters:
         xp = runtime.arrays()
         if self.banded:
-            return Clusters(xp.arange(self.rows, dtype=np.int32) // BAND_ROWS, 0.0, BAND_ROWS)
+            return Clusters(xp.arange(self.rows, dtype=np.int32) // BAND_ROWS)
         if self.rows != self.cols:
             return Clusters(None)
         labels, volumes = self._propagate_labels()
@@ -101,7 +101,7 @@ class Pattern:
         chance = float(volumes[own].mean()) / self.entries
         if inside - chance < LEAST_MODULARITY:
             return Clusters(None)
-        return Clusters(labels, inside, chance * self.rows)
+        return Clusters(labels, inside)
 
     def _propagate_labels(self) -> tuple[Array, Array]:
         """Each row's label, and each label's entries."""

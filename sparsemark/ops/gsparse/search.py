@@ -99,8 +99,8 @@ def guided(
 def _offspring(parents: list[Point], sizes: np.ndarray, random: np.random.Generator) -> set[Point]:
     """Uniform crossover of two parents, and one mutated gene."""
     count = 2 * POPULATION
-    mothers, fathers = np.array(parents)[random.integers(len(parents), size=(2, count))]
-    children: np.ndarray = np.where(random.random(mothers.shape) < 0.5, mothers, fathers)
+    couples = np.array(parents)[random.integers(len(parents), size=(2, count))]
+    children = np.where(random.random(couples.shape[1:]) < 0.5, couples[0], couples[1])
     genes = random.choice(len(sizes), count, p=sizes / sizes.sum())
     children[np.arange(count), genes] = random.integers(sizes[genes])
     return set(map(tuple, children.tolist()))

@@ -43,7 +43,7 @@ class Tuning:
 def space_of(pattern: Pattern, stage: Stage) -> dict[Point, Schedule]:
     """The distinct schedules worth trying. The first is the heuristic's."""
     auto = heuristic.choose(pattern, stage)
-    vectors = math.ceil((stage.columns if stage.dot else stage.width) / auto.vector)
+    vectors = heuristic.vectors_across(stage, auto.vector)
     # A slice is at least a cache line, where the width has one, and never twice the width.
     shapes = [
         {"lanes": lanes, "span": span}
