@@ -131,6 +131,12 @@ def test_what_cannot_run_or_be_checked_is_skipped(workload, variant, parameters,
         result_of(workload, variant, problem_of(workload, WEB, np, **parameters))
 
 
+@pytest.mark.parametrize("message", ["copy_v", "max(u, v)", "sin(u / e)"])
+def test_the_check_allows_for_biased_rounding_and_large_steps(message):
+    matrix = generate("web", {"nodes": 20_000, "edges": 600_000})
+    assert_passes("spmm", "cpu", problem_of("spmm", matrix, np, width=8, message=message))
+
+
 @pytest.mark.parametrize("workload", ["spmm", "sddmm", "attention"])
 class TestCheck:
     @pytest.fixture

@@ -217,6 +217,9 @@ def test_clusters_are_found_and_twins_noticed(xp):
         ({}, {"u": (3, 2), "e": (3, 5)}, "do not broadcast"),
         ({}, {"u": (3, 2, 2, 2), "e": (3,)}, "a feature is"),
         ({}, {"u": (3, 0), "e": (3,)}, "a feature is"),
+        ({"message": lambda u: u}, {"u": (3,)}, "an expression is text"),
+        ({"message": "u", "schedule": None}, {"u": (3,)}, "unknown schedule None"),
+        ({"message": "u * max(u)"}, {"u": (3,)}, "give reduce=max"),
         ({"reduce": "prod"}, {"u": (3,)}, "unknown reducer"),
         ({"message": "max(u)", "reduce": "min"}, {"u": (3,)}, "names the reducer max"),
         ({"message": "u", "return_edges": True}, {"u": (3,)}, "winning edge"),
@@ -287,6 +290,18 @@ def test_work_goes_to_the_callers_stream(xp, matrix):
     assert out.tolist() == np.diff(matrix.indptr).tolist()
     with pytest.raises(UserError, match="on the current GPU"):
         ops.spmm(kept, "u", u=np.ones(matrix.shape[1], np.float32))
+
+
+@needs_gpu
+def test_a_plan_outlives_its_kernels_on_another_stream(xp, matrix):
+    torch = pytest.importorskip("torch")
+    kept, x = ops.Matrix(matrix), torch.ones(matrix.shape[1], device="cuda")
+    ops.spmm(kept, "u", u=x)
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        torch.cuda._sleep(500_000_000)
+        ops.spmm(kept, "u", u=x)
+    del kept
+    assert stream.query()
 
 
 @needs_gpu

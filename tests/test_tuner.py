@@ -74,6 +74,10 @@ def test_a_tuned_schedule_is_kept_for_its_operator_and_matrix(xp, monkeypatch, t
 
     def schedule_of(matrix, schedule):
         kept = ops.Matrix(matrix)
+        if schedule == "tuned":  # What `auto` planned before must give way.
+            for earlier in ("auto", "tuned"):
+                ops.spmm(kept, "u", schedule=earlier, u=xp.ones(150, np.float32))
+            schedule = "auto"
         ops.spmm(kept, "u", schedule=schedule, u=xp.ones(150, np.float32))
         return kept.last_program.schedule
 

@@ -59,9 +59,8 @@ def _describe(index: int) -> Device:
     return Device(facts["name"].decode(), capability, *(facts[size] for size in sizes))
 
 
-def synchronize() -> None:
-    """Wait for the current stream."""
-    arrays().cuda.get_current_stream().synchronize()
+def current_stream() -> Any:
+    return arrays().cuda.get_current_stream()
 
 
 def is_here(value: Any) -> bool:

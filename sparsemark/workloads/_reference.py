@@ -45,10 +45,11 @@ def pieces(
     operands: Mapping[str, Array],
     xp: Any,
     kind: type = np.float64,
-) -> Iterator[tuple[slice, Array, Array]]:
-    """Some entries at a time: their range, their rows, and their messages with three axes."""
+) -> Iterator[tuple[slice, Array, Array, list[Array]]]:
+    """Some entries at a time: their range, rows and messages, and the steps on the way to those."""
     rows, functions = row_of_entries(matrix, xp), functions_of(xp)
-    step = max(1, PIECE // max(math.prod(array.shape[1:]) for array in operands.values()))
+    size = max(1, PIECE // max(math.prod(array.shape[1:]) for array in operands.values()))
+    steps: list[Array] = []
 
     def on_entries(piece: slice, leaf: str | float) -> Array:
         if not isinstance(leaf, str):
@@ -56,11 +57,16 @@ def pieces(
         picks = {"u": matrix.indices[piece], "e": piece, "v": rows[piece]}
         return with_heads(leaf, operands[leaf][picks[leaf[0]]]).astype(kind, copy=False)
 
-    for first in range(0, matrix.entries, step):
-        piece = slice(first, first + step)
+    def apply(function: str, *arguments: Array) -> Array:
+        steps.append(functions[function](*arguments))
+        return steps[-1]
+
+    for first in range(0, matrix.entries, size):
+        piece = slice(first, first + size)
+        steps.clear()
         with np.errstate(all="ignore"):
-            messages = fold(expression, partial(on_entries, piece), lambda f, *a: functions[f](*a))
-        yield piece, rows[piece], messages
+            messages = fold(expression, partial(on_entries, piece), apply)
+        yield piece, rows[piece], messages, steps
 
 
 def with_heads(name: str, array: Array) -> Array:
@@ -75,13 +81,13 @@ def evaluate(
 ) -> tuple[Array, Array]:
     """The result with `width` columns, and for each of its rows the fp32 error that is allowed.
 
-    A message may be off by a few roundings of its size, which is at least 1, and for a dot product
-    grows with its terms. A sum may be off by that for each term, and by a rounding of its value
-    times the root of its length. With operands in [-1, 1], fp32 sums in any order stay well within
-    this, while a lost entry or a TF32 product does not.
+    A message may be off by a few roundings of the largest value on the way to it, taken as at least
+    1, and a dot product by more for its terms. A sum may be off by that for each entry, and by half
+    a rounding of its value for each: equal terms all round the same way. This allows fp32 sums in
+    any order, but neither TF32 nor, in a row of some thousands of entries, a lost one.
     """
     has_dot = fold(operator.message, lambda _: False, lambda f, *inner: f == "dot" or any(inner))
-    terms = max(math.prod(array.shape[1:]) for array in operands.values()) if has_dot else 1
+    terms = max(math.prod(array.shape[1:]) for array in operands.values()) if has_dot else 0
     reducer, lengths = operator.reducer, xp.diff(matrix.indptr)[:, None]
     count = matrix.shape[0] if reducer else matrix.entries
     combine, neutral = {"max": (xp.maximum, -np.inf), "min": (xp.minimum, np.inf)}.get(
@@ -89,8 +95,10 @@ def evaluate(
     )
     out, sizes = xp.full((count, width), neutral), xp.zeros(count)
     weights = None if operator.score is None else _softmax(matrix, operator.score, operands, xp)
-    for piece, rows, messages in pieces(matrix, operator.message, operands, xp):
-        size = xp.maximum(abs(messages).max(axis=(1, 2)) * math.sqrt(terms), terms)
+    for piece, rows, messages, steps in pieces(matrix, operator.message, operands, xp):
+        size = xp.ones(len(rows))
+        for step in filter(np.ndim, steps):
+            size = xp.maximum(size, abs(step).max(axis=(1, 2)))
         messages = (messages if weights is None else messages * weights[piece]).reshape(
             len(rows), width
         )
@@ -100,7 +108,8 @@ def evaluate(
             _scatter(combine, out, rows, messages, xp)
             (xp.add if combine is xp.add else xp.maximum).at(sizes, rows, size)
 
-    allowed = 4 * EPSILON * sizes[:, None]
+    allowed = (4 + math.sqrt(terms)) * EPSILON * sizes[:, None]
+    allowed += 2 * EPSILON * terms * (xp.sqrt(lengths) if reducer else 1)
     if reducer in ("mean", "softmax"):  # Averages; those of softmax are divided already.
         allowed = 2 * allowed / xp.maximum(lengths, 1)
     if reducer == "mean":
@@ -108,7 +117,7 @@ def evaluate(
     if reducer in ("max", "min"):
         out[lengths[:, 0] == 0] = 0
     elif reducer:
-        allowed += EPSILON * xp.sqrt(lengths) * abs(out).max(axis=1, keepdims=True)
+        allowed += EPSILON / 4 * lengths * abs(out).max(axis=1, keepdims=True)
     return out, allowed
 
 
@@ -125,7 +134,7 @@ def _softmax(matrix: Csr, score: Expression, operands: Mapping[str, Array], xp: 
     """Each entry's weights. The workload's scores are small, so their exponentials are safe."""
     heads = operands["u_score"].shape[1]
     weights, totals = xp.empty((matrix.entries, heads)), xp.zeros((matrix.shape[0], heads))
-    for piece, rows, scores in pieces(matrix, score, operands, xp):
+    for piece, rows, scores, _ in pieces(matrix, score, operands, xp):
         weights[piece] = xp.exp(scores[:, :, 0])
         _scatter(xp.add, totals, rows, weights[piece], xp)
     weights /= totals[row_of_entries(matrix, xp)]

@@ -21,7 +21,7 @@ def prepare(inputs: Inputs, width: int, op: str, **common: str) -> Problem:
 def numpy(setting: Setting) -> Run:
     def run(*arrays: Array) -> Array:
         out, operands = arrays[-1], dict(zip(setting.shapes, arrays, strict=False))
-        for piece, _, messages in _reference.pieces(
+        for piece, _, messages, _ in _reference.pieces(
             setting.matrix, setting.operator.message, operands, np, np.float32
         ):
             out[piece] = messages[:, 0]

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -19,6 +20,7 @@ KERNEL = re.compile(r'extern "C" __global__ void\s+(?:__launch_bounds__\(.*?\)\s
 DEVICE = runtime.Device(
     "CPU shim", capability=(9, 0), multiprocessors=2, l2_bytes=1 << 20, shared_bytes=227 << 10
 )
+STREAM = SimpleNamespace(ptr=0, synchronize=lambda: None)
 COMPILER = ["g++", "-O1", "-w", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
@@ -48,7 +50,7 @@ class Shim:
         monkeypatch.setattr(runtime, "arrays", Arrays)
         monkeypatch.setattr(runtime, "address", lambda array: array.ctypes.data)
         monkeypatch.setattr(runtime, "is_here", lambda value: hasattr(value, "__dlpack__"))
-        monkeypatch.setattr(runtime, "synchronize", lambda: None)
+        monkeypatch.setattr(runtime, "current_stream", lambda: STREAM)
         monkeypatch.setattr(runtime, "load_together", lambda loads: None)
         monkeypatch.setattr(runtime, "device", lambda: DEVICE)
         monkeypatch.setattr(runtime, "load_kernel", lambda *key: partial(self.launch, *key))

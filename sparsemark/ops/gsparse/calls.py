@@ -24,7 +24,9 @@ def spmm(
 
     With `return_edges`, also the entry that won each element of a max or min, or -1.
     """
-    return _run(language.spmm(message, reduce, return_edges), matrix, schedule, out, operands)
+    return _run(
+        language.spmm(_text(message), reduce, return_edges), matrix, schedule, out, operands
+    )
 
 
 def sddmm(
@@ -36,7 +38,7 @@ def sddmm(
     **operands: Any,
 ) -> Any:
     """Each entry's message, in the order of the entries."""
-    return _run(language.sddmm(message), matrix, schedule, out, operands)
+    return _run(language.sddmm(_text(message)), matrix, schedule, out, operands)
 
 
 def attention(
@@ -49,7 +51,16 @@ def attention(
     **operands: Any,
 ) -> Any:
     """For each row and head, the sum of its messages weighted by the softmax of their scores."""
-    return _run(language.attention(score, message), matrix, schedule, out, operands)
+    return _run(language.attention(_text(score), _text(message)), matrix, schedule, out, operands)
+
+
+def _text(expression: object) -> str:
+    if not isinstance(expression, str):
+        raise UserError(
+            f"an expression is text, not {type(expression).__name__}, and operands are keywords: "
+            'spmm(A, "u * e", u=x, e=w)'
+        )
+    return expression
 
 
 def _run(
@@ -62,11 +73,14 @@ def _run(
     shapes = {name: tuple(value.shape[1:]) for name, value in operands.items()}
     matrix = matrix if isinstance(matrix, Matrix) else Matrix(matrix)
     request = frozenset(schedule.items()) if isinstance(schedule, Mapping) else schedule
-    key = (operator, *shapes.items(), precision, request)
+    use = (operator, frozenset(shapes.items()), precision)
+    key = (*use, request)
     program = matrix.programs.get(key)
     if program is None:
         program = matrix.programs[key] = Program(
             operator, matrix.pattern, shapes, precision, schedule
         )
+        if schedule == "tuned":
+            matrix.programs[(*use, "auto")] = program
     matrix.last_program = program
     return program(out=out, **operands)

@@ -155,6 +155,8 @@ def _lower(node: ast.expr, depth: int = 0) -> Expression:
         case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
             return apply(OPERATORS[type(operator)], left, right)
         case ast.Call(ast.Name(name), arguments, []):
+            if name in REDUCERS and len(arguments) == 1:
+                raise UserError(f"{name}(...) reduces, which a message cannot: give reduce={name}")
             if name not in ARITIES:
                 raise unknown("function", name, ARITIES)
             if len(arguments) != ARITIES[name]:

@@ -34,7 +34,7 @@ class Matrix:
             self.pattern = Pattern(
                 Csr((rows, cols), indptr, xp.ascontiguousarray(indices, np.int32))
             )
-            runtime.synchronize()  # Plans may be made on another stream.
+            runtime.current_stream().synchronize()  # Plans may be made on another stream.
         self.shape, self.entries = (rows, cols), len(indices)
         self.programs: dict[object, Program] = {}
         self.last_program: Program | None = None

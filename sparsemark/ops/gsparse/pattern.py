@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,14 @@ class Pattern:
         self.rows, self.cols = csr.shape
         self.entries = csr.entries
         self.mean_length = self.entries / max(self.rows, 1)
+        self.streams: dict[int, Any] = {}
+        """Those on which it or its plans were made or used."""
+        self.note_stream()
         self.kernels = runtime.Kernels("gsparse/plan.cu", OFFSET=runtime.c_type(csr.indptr))
+
+    def note_stream(self) -> None:
+        stream = runtime.current_stream()
+        self.streams[stream.ptr] = stream
 
     @cached_property
     def lengths(self) -> Array:

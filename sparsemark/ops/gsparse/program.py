@@ -1,5 +1,6 @@
 """An operator, planned for one matrix and one shape of operands."""
 
+import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,7 +22,7 @@ Request = str | Schedule | Mapping[str, Any]
 def schedule_for(pattern: Pattern, stage: Stage, request: Request) -> Schedule:
     if isinstance(request, Schedule):
         return request
-    if not isinstance(request, str):
+    if isinstance(request, Mapping):
         return heuristic.choose(pattern, stage).amended(request)
     if request not in (choices := ("auto", "heuristic", "tuned", "plain")):
         raise unknown("schedule", request, choices)
@@ -33,6 +34,13 @@ def schedule_for(pattern: Pattern, stage: Stage, request: Request) -> Schedule:
         return heuristic.choose(pattern, stage)
     tuner.remember(pattern, stage, found := tuner.tune(pattern, stage).schedule)
     return found
+
+
+def _wait_for(streams: dict[int, Any]) -> None:
+    """The pool hands out freed memory at once on its own stream, though others may still read it."""
+    if len(streams) > 1:
+        for stream in list(streams.values()):
+            stream.synchronize()
 
 
 class Program:
@@ -64,7 +72,9 @@ class Program:
             pattern.count_of("v" if operator.reducer else "e"),
             *result_shape(last, shapes),
         )
-        runtime.synchronize()  # The plan may be used on another stream next.
+        pattern.note_stream()
+        runtime.current_stream().synchronize()  # The plan may be used on another stream next.
+        weakref.finalize(self, _wait_for, pattern.streams).atexit = False
 
     @property
     def schedule(self) -> Schedule:
@@ -83,6 +93,7 @@ class Program:
             )
         xp, model = runtime.arrays(), next(iter(operands.values()))
         with arrays.callers_stream((*operands.values(), out)):
+            self._pattern.note_stream()
             given = {
                 name: self._checked(name, value, self._shapes[name])
                 for name, value in operands.items()

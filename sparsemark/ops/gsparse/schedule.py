@@ -60,8 +60,10 @@ class Schedule:
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise unknown(name, getattr(self, name), choices)
+            value = getattr(self, name)
+            if value not in choices:
+                raise unknown(name, value, choices)
+            object.__setattr__(self, name, choices[choices.index(value)])  # As True is 1.
 
     def __str__(self) -> str:
         return " ".join(f"{name}={value}" for name, value in asdict(self).items())

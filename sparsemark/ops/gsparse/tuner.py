@@ -4,6 +4,7 @@ import json
 import math
 import os
 import statistics
+import warnings
 from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from itertools import product
@@ -166,7 +167,10 @@ def _cache_folder(pattern: Pattern, stage: Stage) -> Path:
 
 
 def remember(pattern: Pattern, stage: Stage, schedule: Schedule) -> None:
-    write_json(_cache_folder(pattern, stage) / f"{pattern.checksum}.json", asdict(schedule))
+    try:
+        write_json(_cache_folder(pattern, stage) / f"{pattern.checksum}.json", asdict(schedule))
+    except OSError as error:
+        warnings.warn(f"the tuned schedule is used, but cannot be kept: {error}", stacklevel=2)
 
 
 def recall(pattern: Pattern, stage: Stage) -> Schedule | None:
