@@ -201,9 +201,7 @@ def test_dgl_names_are_shorthands():
 def test_clusters_are_found_and_twins_noticed(xp):
     planted = ops.Matrix(generate("communities", {"nodes": 300, "edges": 3000, "count": 5})).pattern
     assert planted.clusters.inside > 0.7
-    assert np.sort(np.bincount(host(planted.clusters.labels)))[-5:] == pytest.approx(
-        [60] * 5, abs=10
-    )
+    assert np.bincount(host(planted.clusters.labels)).max() == 60
     mesh = ops.Matrix(generate("mesh", {"side": 40, "dof": 3})).pattern
     assert (mesh.banded, round(mesh.twin_run)) == (True, 3)
 

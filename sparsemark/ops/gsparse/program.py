@@ -37,7 +37,7 @@ def schedule_for(pattern: Pattern, stage: Stage, request: Request) -> Schedule:
 
 
 def _wait_for(streams: dict[int, Any]) -> None:
-    """The pool hands out freed memory at once on its own stream, though others may still read it."""
+    """The pool reuses freed memory at once on its own stream, though others may still read it."""
     if len(streams) > 1:
         for stream in list(streams.values()):
             stream.synchronize()
