@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,14 @@ def is_tensor(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+@cache
+def _name_of(dtype: object) -> str:
+    """NumPy takes microseconds to spell a type."""
+    return str(dtype).removeprefix("torch.")
+
+
 def precision_of(name: str, value: Any) -> str:
-    kind = str(getattr(value, "dtype", type(value).__name__)).removeprefix("torch.")
+    kind = _name_of(getattr(value, "dtype", type(value).__name__))
     if kind not in PRECISIONS:
         raise UserError(f"{name} is {kind}, but operands are arrays of {', '.join(PRECISIONS)}")
     return PRECISIONS[kind]

@@ -56,6 +56,14 @@ class Execution:
         slices = stage.heads if stage.dot else blocks_for(stage.width, schedule.slice)
         self._blocks = blocks_for(len(tasks.rows), schedule.panel) * slices
         self._kernels: dict[tuple[bool, ...], runtime.Kernels] = {}
+        self._main, self._gathered = lowering.template_of(stage)[1], stage.gathered
+
+        vectors, split_rows = blocks_for(stage.width, schedule.vector), len(tasks.piece_starts) - 1
+        size = len(tasks.piece_rows) * vectors * lowering.partial_bytes(stage, schedule)
+        self._partial_bytes = size + -size % 16
+        self._pieces = (pattern.indptr, tasks.piece_rows, tasks.piece_starts, split_rows)
+        threads = split_rows * vectors * lowering.merge_ways(stage, schedule)
+        self._merge_blocks = blocks_for(threads, schedule.block)
 
     def __call__(self, operands: Sequence[Array], out: Array, edges: Array | None = None) -> None:
         """All arrays are contiguous, and the operands are in the order of the stage's features."""
@@ -69,16 +77,9 @@ class Execution:
         aligned = tuple(runtime.address(a) % (vector * a.itemsize) == 0 for a in (*operands, out))
         if aligned not in self._kernels:
             self._kernels[aligned] = kernels_for(self.pattern, self.stage, self.schedule, aligned)
-        kernels = self._kernels[aligned]
-        main: tuple = (
-            lowering.template_of(self.stage)[1],
-            self._blocks,
-            *self._work,
-            *operands,
-            out,
-        )
+        kernels, xp = self._kernels[aligned], runtime.arrays()
+        main: tuple = (self._main, self._blocks, *self._work, *operands, out)
 
-        xp = runtime.arrays()
         if self.stage.dot:
             passes = blocks_for(self.stage.columns, self.schedule.slice)
             carry = out if out.itemsize == 4 else xp.empty(out.size * (passes > 1), np.float32)
@@ -87,21 +88,14 @@ class Execution:
         elif self.stage.operator.reducer is None:
             kernels.launch(*main)
         else:
-            indptr, tasks = self.pattern.indptr, self.tasks
-            edges = indptr if edges is None else edges  # Then it goes unwritten.
-            vectors, split_rows = blocks_for(self.stage.width, vector), len(tasks.piece_starts) - 1
-            size = (
-                len(tasks.piece_rows) * vectors * lowering.partial_bytes(self.stage, self.schedule)
-            )
-            partials = xp.empty(size + -size % 16, np.uint8)
+            edges = self.pattern.indptr if edges is None else edges  # Then it goes unwritten.
+            partials = xp.empty(self._partial_bytes, np.uint8)
             kernels.launch(*main, edges, partials)
-            blocks = blocks_for(split_rows * vectors * lowering.MERGE_WAYS, self.schedule.block)
-            pieces = (tasks.piece_rows, tasks.piece_starts, split_rows, partials)
-            kernels.launch("merge_pieces", blocks, indptr, *pieces, out, edges)
+            kernels.launch("merge_pieces", self._merge_blocks, *self._pieces, partials, out, edges)
 
     def _staged(self, operands: list[Array]) -> list[Array]:
         """Copies the gathered operand if the schedule needs its rows aligned and they are not."""
-        position, schedule = self.stage.gathered, self.schedule
+        position, schedule = self._gathered, self.schedule
         if position is None:
             return operands
         given = operands[position]

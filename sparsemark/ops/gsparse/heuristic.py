@@ -73,14 +73,18 @@ def _slice(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
     column_bytes = pattern.cols * ITEM_BYTES[stage.features[0].precision]
     l2_bytes, softmax = runtime.device().l2_bytes, stage.operator.reducer == "softmax"
     small = column_bytes * stage.width < l2_bytes // 8
+    # Clusters keep their own rows in the cache, where even a slice of all rows is far too large.
+    clustered = schedule.order == "locality" and pattern.clusters.inside
+    unsliceable = clustered and column_bytes * 64 > 4 * l2_bytes
+    local = schedule.order == "natural" or unsliceable
     if vectors <= 16:
         lanes, span = 1 << (vectors - 1).bit_length(), 1
     elif softmax:
         lanes, span = 16, 1 + long_rows
     elif schedule.vector == 1 and vectors > 32:
         lanes, span = (16, 3) if vectors <= 48 else (32, min(4, math.ceil(vectors / 32)))
-    elif stage.dot and vectors > 32:  # Each further slice would pass over the result again.
-        lanes, span = 32, 2
+    elif vectors > 32 and (schedule.vector == 2 or (stage.dot and local)):
+        lanes, span = 32, 2  # Each further slice reads the indices again, and a dot's result.
     elif long_rows and small:
         lanes, span = 32, 1
     elif long_rows and not stage.dot:  # More of a narrow slice's rows fit the L1 cache.
@@ -88,16 +92,14 @@ def _slice(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
     else:
         lanes, span = 16, 2
 
-    if lanes < 8:
-        team = power_of_two(pattern.mean_length / 2, 2, 32)
+    split = schedule.split
+    if lanes < 8:  # So few gathers are in flight that a long piece would hold up its block.
+        team = max(lanes, power_of_two(pattern.mean_length / 2, 4 if split else 2, 32))
+        split = min(split, 16 * team)
     else:
         team = 32 if long_rows and (lanes == 8 or small or softmax) else lanes
-    # Clusters keep their own rows in the cache, where even a slice of all rows is far too large.
-    clustered = schedule.order == "locality" and pattern.clusters.inside
-    hopeless = clustered and column_bytes * lanes * span * schedule.vector > 4 * l2_bytes
-    return replace(
-        schedule, lanes=lanes, span=span, team=team, slicing=int(not (small or hopeless))
-    )
+    slicing = int(not (small or unsliceable))
+    return replace(schedule, split=split, lanes=lanes, span=span, team=team, slicing=slicing)
 
 
 def _threads(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
@@ -123,5 +125,6 @@ def _threads(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
     elif lean:  # Short gathers: only more warps hide their latency.
         block, registers = 256, 48 if stage.dot or pattern.mean_length >= LONG_ROWS else 40
     else:
-        block, registers = 128 if pattern.entries < LARGE else 256, 64
+        short = pattern.entries < LARGE and pattern.mean_length < LONG_ROWS
+        block, registers = 128 if short else 256, 64
     return replace(schedule, unroll=unroll, block=block, registers=registers)

@@ -7,7 +7,6 @@ from sparsemark.ops.gsparse.schedule import REGISTER_FILE, Schedule
 from sparsemark.ops.gsparse.stages import ITEM_BYTES, Feature, Stage
 
 SIDES = {"u": "SOURCE", "e": "EDGE", "v": "DESTINATION"}
-MERGE_WAYS = 4
 PAD_BYTES = 32
 """Padded rows start at sectors."""
 
@@ -46,6 +45,11 @@ def partial_bytes(stage: Stage, schedule: Schedule) -> int:
     return size + -size % (16 if schedule.vector >= 4 else 8)
 
 
+def merge_ways(stage: Stage, schedule: Schedule) -> int:
+    """The lanes that share a split row's pieces: more where the row has few vectors."""
+    return max(4, 32 >> ((stage.width - 1) // schedule.vector).bit_length())
+
+
 def prelude(stage: Stage, schedule: Schedule, layout: Layout) -> str:
     operator, positions = stage.operator, range(len(stage.features))
 
@@ -79,7 +83,7 @@ def prelude(stage: Stage, schedule: Schedule, layout: Layout) -> str:
         "CACHED": stage.gathered or 0,
         "TILE_ROWS": layout.tile_rows,
         "MIN_BLOCKS": max(1, REGISTER_FILE // (schedule.block * schedule.registers)),
-        "MERGE_WAYS": MERGE_WAYS,
+        "MERGE_WAYS": merge_ways(stage, schedule),
         "PARTIAL_BYTES": partial_bytes(stage, schedule),
     }
     return "\n".join(
