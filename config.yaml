@@ -80,7 +80,7 @@ experiments:
 
   small-spmm:
     workload: spmm
-    datasets: [ca-HepPh, email-Enron, bcsstk15, Chem97Zt]
+    datasets: [email-Enron, bcsstk15, Chem97Zt]
     parameters: {width: [32, 128]}
     variants: [scipy, cpu, cusparse, torch, pyg, warp-per-row, auto]
     baseline: [cusparse, scipy]
@@ -89,14 +89,14 @@ experiments:
 
   small-sddmm:
     workload: sddmm
-    datasets: &few [email-Enron, wiki-Vote, Chem97Zt]
+    datasets: &two [ca-HepPh, wiki-Vote]
     variants: [numpy, cpu, cusparse, torch, pyg, auto]
     baseline: [cusparse, numpy]
     timing: *short
 
   small-attention:
     workload: attention
-    datasets: *few
+    datasets: *two
     variants: [scipy, cpu, pyg, auto]
     baseline: [pyg, scipy]
     timing: *short
@@ -128,7 +128,7 @@ experiments:
     workload: spmm
     datasets: *operators
     parameters: {message: copy_u, reduce: max}
-    variants: [warp-per-row, auto, pyg]
+    variants: [warp-per-row, auto]
     baseline: warp-per-row
     timing: *capped
 
@@ -143,7 +143,7 @@ experiments:
   yardstick-attention:
     workload: attention
     datasets: *operators
-    variants: [warp-per-row, auto, pyg]
+    variants: [warp-per-row, auto]
     baseline: warp-per-row
     timing: *capped
 
@@ -158,7 +158,7 @@ experiments:
   gsparse-ablation:
     workload: spmm
     datasets: [arxiv-like, fem3d, rmat20, reddit-like, products-like]
-    parameters: {width: [32, 256]}
+    parameters: {width: 256}
     variants:
       auto:
       ablated:
@@ -171,7 +171,7 @@ experiments:
 
   gsparse-reordered:
     workload: spmm
-    datasets: [arxiv-like, rmat20, reddit-like, products-like, email-Enron, ogbl-ddi]
+    datasets: [arxiv-like, reddit-like, products-like, email-Enron]
     parameters: {numbering: locality}
     variants: {cusparse: {algorithm: [csr2, csr3, coo4]}, auto: }
     baseline: cusparse
@@ -179,7 +179,7 @@ experiments:
 
   gsparse-tuning:
     workload: spmm
-    datasets: [arxiv-like, fem3d, email-Enron, ogbl-ddi]
+    datasets: [arxiv-like, fem3d, email-Enron]
     variants:
       auto:
       tuned: {search: [guided, random, exhaustive], start: random, trial: [0, 1, 2]}
