@@ -96,6 +96,12 @@ def test_passing_faults_are_overcome(server, folder, faults, monkeypatch):
     assert final_files(folder)[0].read_bytes() == BODY
 
 
+def test_text_that_is_compressed_only_in_transit_is_stored_as_text(server, data):
+    server.faults = ["called an encoding"]
+    record = data.load(parse(f"{server.url}/g.txt")).record
+    assert record["sha256"] == hashlib.sha256(TEXT).hexdigest()
+
+
 def test_a_cut_download_resumes_even_in_a_later_run(server, folder):
     server.faults = ["cut"] * download.ATTEMPTS
     with pytest.raises(

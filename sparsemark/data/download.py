@@ -94,11 +94,15 @@ def _transfer(url: str, part: Path, state: Path, self_checking: bool) -> None:
             if status not in (200, 206):
                 fault = Interrupted if status >= 500 or status in (408, 429) else UserError
                 raise fault(f"the server answered {status} {response.reason}")
+            # Some servers call a .gz file an encoding of its content: that one stays as it is.
+            decode = "Content-Encoding" in response.headers and not part.stem.lower().endswith("gz")
             if status == 200:
                 part.write_bytes(b"")
                 version = response.headers.get("ETag") or response.headers.get("Last-Modified")
-                write_json(state, {"url": public_url(url), "version": version})
-            _append(response, part)
+                # Decoded bytes cannot be resumed: a range counts encoded ones.
+                state_url = None if decode else public_url(url)
+                write_json(state, {"url": state_url, "version": version})
+            _append(response, part, decode)
     # The libraries' own messages quote the URL, which may hold a token.
     except (requests.Timeout, urllib3.exceptions.TimeoutError):
         raise Interrupted("the server stopped answering: timed out") from None
@@ -112,13 +116,12 @@ def _transfer(url: str, part: Path, state: Path, self_checking: bool) -> None:
         raise UserError(f"the request failed: {type(error).__name__}") from None
 
 
-def _append(response: requests.Response, part: Path) -> None:
+def _append(response: requests.Response, part: Path, decode: bool) -> None:
     with part.open("ab") as file:
         length = response.raw.length_remaining
         total = f" of {(file.tell() + length) / 1e6:.1f}" if length else ""
         reported = -float("inf")
-        # Raw bytes: some servers call a .gz file an encoding of its content.
-        for piece in response.raw.stream(1 << 16, decode_content=False):
+        for piece in response.raw.stream(1 << 16, decode_content=decode):
             file.write(piece)
             if time.monotonic() - reported > PROGRESS_EVERY_S:
                 log.info("downloading %s: %.1f%s MB", part.stem, file.tell() / 1e6, total)

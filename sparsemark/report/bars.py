@@ -27,8 +27,8 @@ def speedup(comparison: Comparison, spec: FigureSpec) -> Figure:
 
     column = "speedup_with_plan" if spec.with_plan else "speedup"
     values = np.append(rows[column][rows.best & rows.variant.isin(variants)].dropna(), 1)
-    room = 1.15 * (values.max() / values.min() + 1) ** 0.22  # For the labels.
-    low, high = values.min() / (room if values.min() < 1 else 1.1), values.max() * room
+    room = 1.15 * (values.max() / values.min() + 1) ** 0.3  # For the labels.
+    low, high = values.min() / (room**1.6 if values.min() < 1 else 1.1), values.max() * room
     for ax, (title, group) in zip(axes, facets, strict=True):
         _speedup_panel(ax, group, variants, spec.with_plan)
         ax.set(title=title, yscale="log", ylim=(low, high))

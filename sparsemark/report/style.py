@@ -74,8 +74,9 @@ def line_style(index: int) -> dict[str, Any]:
 
 
 def number(value: float, digits: int = 2) -> str:
-    """At least so many digits, and one more if the first is a 1. Never an exponent."""
-    return f"{value:.{max(0, digits - 1 - math.floor(math.log10(value / 2)))}f}"
+    """So many digits, and one more from 1 to 2, where it matters most. Never an exponent."""
+    decimals = digits - 1 - math.floor(math.log10(value)) + (1 <= value < 2)
+    return f"{value:.{max(0, decimals)}f}"
 
 
 def short(name: object, length: int = 22) -> str:
