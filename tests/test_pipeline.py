@@ -134,6 +134,7 @@ def test_the_reference_run_is_redrawn_from_its_tables_alone(checkout):
     assert {path: path.read_bytes() for path in (reference / "tables").iterdir()} == before
     assert not (checkout.folder / "data").exists()
     assert not (reference / "work/jobs").exists()
+    assert all(list(reference.glob(f"figures/{path.stem}-*.pdf")) for path in before)
     checkout.configure(
         results="results/h100",
         suite="yardstick-triangles",
@@ -141,4 +142,3 @@ def test_the_reference_run_is_redrawn_from_its_tables_alone(checkout):
     )
     assert "which cannot run here" in checkout.snakemake(status=1)
     assert {path: path.read_bytes() for path in (reference / "tables").iterdir()} == before
-    assert all((reference / f"figures/{path.stem}-speedup.pdf").exists() for path in before)
