@@ -130,7 +130,7 @@ def _chosen(columns: tuple[int | str, ...], header: list[str], width: int) -> tu
 def _ends(header: list[str], rows: list[list[str]]) -> tuple[int, int]:
     """The first two columns, unless the header says otherwise or gives cause for doubt."""
     width = len(rows[0])
-    if not header or (width == 2 and len(header) != 2):
+    if not header:
         return 0, 1
     named = _named_ends(header)
     if named and len(header) == width:

@@ -155,16 +155,15 @@ def _merge(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
 
 def _merge_experiments(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
     """An entry that names its workload stands alone; any other amends the one below it."""
+    merged = base | layer
     for name, entry in layer.items():
-        if name not in base and isinstance(entry, dict) and "workload" not in entry:
-            error = unknown("experiment", name, base)
-            raise UserError(f"config.experiments: {error}; a new one needs `workload`")
-    amends = {
-        name: base[name] | entry
-        for name, entry in layer.items()
-        if isinstance(base.get(name), dict) and isinstance(entry, dict) and "workload" not in entry
-    }
-    return base | layer | amends
+        if isinstance(entry, dict) and "workload" not in entry:
+            if name not in base:
+                error = unknown("experiment", name, base)
+                raise UserError(f"config.experiments: {error}; a new one needs `workload`")
+            if isinstance(base[name], dict):
+                merged[name] = base[name] | entry
+    return merged
 
 
 def overrides(**values: object) -> dict[str, str]:

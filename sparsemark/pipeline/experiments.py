@@ -119,13 +119,6 @@ def jobs_of(config: Config, experiment: Experiment) -> list[Job]:
     ]
 
 
-def describe(name: str, workload: str, cases: list[Case], baselines: list[str]) -> Description:
-    options = dict.fromkeys(
-        option for case in cases for option, value in case.options.items() if value is not None
-    )
-    return Description(name, workload, list(cases[0].parameters), list(options), baselines, [])
-
-
 def _experiment(name: str, section: ExperimentSection) -> Experiment:
     workload = workload_named(section.workload)
     cases = expand(workload, section.parameters, section.variants)
@@ -134,8 +127,11 @@ def _experiment(name: str, section: ExperimentSection) -> Experiment:
         if baseline not in section.variants:
             raise unknown("baseline", baseline, section.variants)
     figures = [_figure(figure, cases, curves) for figure in section.figures]
-    description = describe(name, section.workload, cases, section.baseline)
-    return Experiment(replace(description, figures=figures), cases)
+    options = dict.fromkeys(
+        option for case in cases for option, value in case.options.items() if value is not None
+    )
+    axes = (list(workload.parameters), list(options))
+    return Experiment(Description(name, section.workload, *axes, section.baseline, figures), cases)
 
 
 def _figure(figure: FigureSection, cases: list[Case], curves: list[str]) -> FigureSpec:

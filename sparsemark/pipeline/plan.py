@@ -7,6 +7,7 @@ redone asks for the next.
 
 import json
 import sys
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
@@ -38,7 +39,7 @@ class Plan:
         """By the stem of their receipts."""
         for name in self.selected:
             jobs = jobs_of(config, experiments[name])
-            self.jobs[name] = {self._stem(job): job for job in jobs}
+            self.jobs[name] = _by_stem(jobs, self.results / "work" / "jobs" / name)
             self.sources |= {_receipt(job.source): job.source for job in jobs}
 
     def path(self, pattern: str) -> str:
@@ -78,12 +79,20 @@ class Plan:
         """Changes with the code that draws."""
         return fingerprint([sha256_of(path) for path in sorted((PACKAGE / "report").glob("*.*"))])
 
-    def _stem(self, job: Job) -> str:
-        stem = f"{job_prefix(job)}.{job.key()}"
-        folder = self.results / "work" / "jobs" / job.experiment
-        done = {int(path.suffixes[-2][1:]): path for path in folder.glob(f"{stem}.*.json")}
+
+def _by_stem(jobs: list[Job], folder: Path) -> dict[str, Job]:
+    """Each job under the stem of its latest attempt's file, or the next if that must be redone."""
+    attempts: dict[str, dict[int, Path]] = defaultdict(dict)
+    for path in folder.glob("*.json"):
+        name, _, number = path.stem.rpartition(".")
+        if number.isdecimal():
+            attempts[name][int(number)] = path
+    named = {}
+    for job in jobs:
+        done = attempts[name := f"{job_prefix(job)}.{job.key()}"]
         last = max(done, default=1)
-        return f"{stem}.{last + (last in done and _needs_redoing(job, done[last]))}"
+        named[f"{name}.{last + (last in done and _needs_redoing(job, done[last]))}"] = job
+    return named
 
 
 def plan_or_exit(overrides: Mapping[str, Any]) -> Plan:

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from sparsemark.report import style
 from sparsemark.report.spec import FigureSpec
-from sparsemark.report.speedups import Comparison, fastest, means
+from sparsemark.report.speedups import Comparison, fastest, means, measures
 
 PARTS = {"run_ms": "run", "plan_ms": "plan", "tune_ms": "tuning"}
 MOST_LABELLED_BARS = 36
@@ -25,7 +25,7 @@ def speedup(comparison: Comparison, spec: FigureSpec) -> Figure:
     figure, axes = style.panels(len(facets), 1, 1.15, sharex=one_machine, sharey=True)
     figure.set_figheight(figure.get_figheight() + 0.5)
 
-    column = "speedup_with_plan" if spec.with_plan else "speedup"
+    column, _ = measures(spec.with_plan)
     values = np.append(rows[column][rows.best & rows.variant.isin(variants)].dropna(), 1)
     room = 1.15 * (values.max() / values.min() + 1) ** 0.3  # For the labels.
     low, high = values.min() / (room**1.6 if values.min() < 1 else 1.1), values.max() * room
@@ -33,8 +33,7 @@ def speedup(comparison: Comparison, spec: FigureSpec) -> Figure:
         _speedup_panel(ax, group, variants, spec.with_plan)
         ax.set(title=title, yscale="log", ylim=(low, high))
         style.plain_log_ticks(ax.yaxis, low, high)
-    planned = ", with plan" if spec.with_plan else ""
-    figure.supylabel(f"Speedup over {comparison.label(baseline)}{planned}")
+    figure.supylabel(comparison.title(spec.with_plan))
     patches = [Patch(**style.bar_style(index)) for index in range(len(variants))]
     style.legend(figure, patches, [comparison.label(name) for name in variants])
     unchecked = (~rows.checked & rows.speedup.notna()).any()
@@ -44,7 +43,7 @@ def speedup(comparison: Comparison, spec: FigureSpec) -> Figure:
 
 
 def _speedup_panel(ax: Axes, rows: pd.DataFrame, variants: list[str], with_plan: bool) -> None:
-    column, time = ("speedup_with_plan", "total_ms") if with_plan else ("speedup", "run_ms")
+    column, time = measures(with_plan)
     datasets, mean = list(rows.dataset.unique()), means(rows, with_plan)
     best = fastest(rows, ["dataset", "variant"], time).set_index(["dataset", "variant"])
     width = 0.8 / len(variants)
@@ -96,14 +95,7 @@ def _speedup_panel(ax: Axes, rows: pd.DataFrame, variants: list[str], with_plan:
                     f"baseline {style.FAILURE_MARKS[best.status[dataset, row.baseline]]}",
                 )
         if found := mean.get(variant):
-            own = rows[(rows.variant == variant) & rows.speedup.notna()]
-            bar(
-                len(datasets) + shift,
-                index,
-                found.value,
-                (found.low, found.high),
-                own.checked.all(),
-            )
+            bar(len(datasets) + shift, index, found.value, (found.low, found.high), found.checked)
 
     cells = next((found.cells for found in mean.values()), 0)
     if ax.get_subplotspec().is_last_row() or cells != len(datasets):  # type: ignore[union-attr]

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from sparsemark.report import style
 from sparsemark.report.spec import FigureSpec
-from sparsemark.report.speedups import Comparison, fastest
+from sparsemark.report.speedups import Comparison, best_of, fastest, measures
 
 
 def _levels(rows: pd.DataFrame, name: str) -> list:
@@ -22,19 +22,14 @@ def _levels(rows: pd.DataFrame, name: str) -> list:
 
 def _label(rows: pd.DataFrame, variant: str, by: list[str]) -> str:
     """Says over how many settings of the options not drawn a point is the best."""
-    settings = (
-        rows[(rows.variant == variant) & (rows.status == "ok")]
-        .groupby(["cell", *by], dropna=False)
-        .size()
-        .max()
-    )
-    return f"{variant} (best of {settings})" if settings > 1 else variant
+    own = rows[(rows.variant == variant) & (rows.status == "ok")]
+    return best_of(variant, own.groupby(["cell", *by], dropna=False).size().max())
 
 
 def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     """A line for each variant. One that lacks the axis as an option is drawn level."""
     rows, variants, x = comparison.rows, comparison.ran(), str(spec.x)
-    levels, time = _levels(rows, x), "total_ms" if spec.with_plan else "run_ms"
+    levels, (_, time) = _levels(rows, x), measures(spec.with_plan)
     facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
     for ax, (title, group) in zip(axes, facets, strict=True):
@@ -91,7 +86,7 @@ def _level_ticks(ax: Axes, levels: list, narrow: bool) -> None:
 def heatmap(comparison: Comparison, spec: FigureSpec) -> Figure:
     """Speedup over two axes, for each variant that has both. Each field shows its value."""
     x, y = str(spec.x), str(spec.y)
-    column, time = ("speedup_with_plan", "total_ms") if spec.with_plan else ("speedup", "run_ms")
+    column, time = measures(spec.with_plan)
     rows = comparison.rows.dropna(subset=[x, y])
     if spec.variants:
         rows = rows[rows.variant.isin(spec.variants)]
@@ -131,9 +126,8 @@ def heatmap(comparison: Comparison, spec: FigureSpec) -> Figure:
     if y != "dataset":
         figure.supylabel(y)
     figure.set_figheight(figure.get_figheight() + 0.25)
-    planned = ", with plan" if spec.with_plan else ""
     scale = figure.colorbar(mesh, ax=axes, location="top", aspect=45, pad=0.02, fraction=0.1)
-    scale.set_label(f"Speedup over {comparison.label(comparison.baseline)}{planned}")
+    scale.set_label(comparison.title(spec.with_plan))
     style.plain_log_ticks(scale.ax.xaxis, values.min(), values.max())
     style.footnote(figure, comparison.rows)
     return figure

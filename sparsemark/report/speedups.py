@@ -27,8 +27,10 @@ class Comparison:
 
     def label(self, variant: str) -> str:
         """A variant's name, which says so if it stands for the best of a grid."""
-        settings = self.rows.settings[self.rows.variant == variant].max()
-        return f"{variant} (best of {settings})" if settings > 1 else variant
+        return best_of(variant, self.rows.settings[self.rows.variant == variant].max())
+
+    def title(self, with_plan: bool) -> str:
+        return f"Speedup over {self.label(self.baseline)}{', with plan' if with_plan else ''}"
 
     def ran(self) -> list[str]:
         """The variants that were not skipped throughout."""
@@ -41,6 +43,16 @@ class Mean:
     low: float
     high: float
     cells: int
+    checked: bool
+
+
+def best_of(variant: str, settings: int) -> str:
+    return f"{variant} (best of {settings})" if settings > 1 else variant
+
+
+def measures(with_plan: bool) -> tuple[str, str]:
+    """The column of the speedup, and that of the time behind it."""
+    return ("speedup_with_plan", "total_ms") if with_plan else ("speedup", "run_ms")
 
 
 def compare(table: Table) -> Comparison:
@@ -99,7 +111,7 @@ def means(rows: pd.DataFrame, with_plan: bool = False) -> dict[str, Mean]:
     """
     if rows.machine.nunique() > 1:
         raise ValueError("a mean must not pool machines")
-    column, time = ("speedup_with_plan", "total_ms") if with_plan else ("speedup", "run_ms")
+    column, time = measures(with_plan)
     best = fastest(rows, ["cell", "variant"], time).dropna(subset=column)
     common = best[best.groupby("cell").variant.transform("size") == best.variant.nunique()]
     result = {}
@@ -107,7 +119,8 @@ def means(rows: pd.DataFrame, with_plan: bool = False) -> dict[str, Mean]:
         value = float(np.exp(np.log(group[column]).mean()))
         resampled = np.exp(np.log(np.stack(group.resampled.tolist())).mean(axis=0))
         low, high = (value, value) if with_plan else np.quantile(resampled, [0.025, 0.975])
-        result[str(variant)] = Mean(value, float(low), float(high), len(group))
+        checked = rows.checked[(rows.variant == variant) & rows.speedup.notna()].all()
+        result[str(variant)] = Mean(value, float(low), float(high), len(group), bool(checked))
     return result
 
 

@@ -21,13 +21,12 @@ def speedup_lines(comparison: Comparison) -> list[tuple[str, ...]]:
         for variant, mean in means(group).items():
             if variant == baseline:
                 continue
-            own = group[(group.variant == variant) & group.speedup.notna()]
             lines.append(
                 (
                     name,
                     comparison.label(variant),
                     comparison.label(baseline),
-                    f"{number(mean.value, 3)}x{'' if own.checked.all() else ' (unchecked)'}",
+                    f"{number(mean.value, 3)}x{'' if mean.checked else ' (unchecked)'}",
                     f"{number(mean.low, 3)}–{number(mean.high, 3)}"
                     if mean.low > 0
                     else "too few samples",
