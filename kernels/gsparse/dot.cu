@@ -79,10 +79,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
   const Work work = WORK(HEADS);
   const int head = work.slice;
   Place places[SPAN];
-#pragma unroll
-  for (int step = 0; step < SPAN; ++step) {
-    places[step] = place_of<COLUMNS % SLICE == 0>(head * COLUMNS + pass * SLICE,
-                                                  (head + 1) * COLUMNS, step, group_lane());
-  }
+  find_places<COLUMNS>(head * COLUMNS + pass * SLICE, (head + 1) * COLUMNS, places);
   walk_panel(work, places, [&] { return DotSink{places, out + head, carry + head, int(pass)}; });
 }

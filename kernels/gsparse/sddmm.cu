@@ -4,8 +4,6 @@
 
 #include "gsparse/walk.cuh"
 
-constexpr int SLICES = (WIDTH + SLICE - 1) / SLICE;
-
 struct EdgeSink {
   const Place (&places)[SPAN];
   Result* out;
@@ -35,9 +33,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
     map_edges(WORK_PARAMETERS, Result* out) {
   const Work work = WORK(SLICES);
   Place places[SPAN];
-#pragma unroll
-  for (int step = 0; step < SPAN; ++step) {
-    places[step] = place_of<WIDTH % SLICE == 0>(work.slice * SLICE, WIDTH, step, group_lane());
-  }
+  find_places<WIDTH>(work.slice * SLICE, WIDTH, places);
   walk_panel(work, places, [&] { return EdgeSink{places, out}; });
 }

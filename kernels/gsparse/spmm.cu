@@ -12,7 +12,6 @@
 using Running = Reduction<REDUCER, WITH_EDGES>;
 static_assert(sizeof(Running) <= PARTIAL_BYTES);
 
-constexpr int SLICES = (WIDTH + SLICE - 1) / SLICE;
 constexpr int VECTORS = (WIDTH + VECTOR - 1) / VECTOR;
 
 template <class Finished>
@@ -78,10 +77,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
     reduce_rows(WORK_PARAMETERS, Result* out, OFFSET* edges, uint4* partials) {
   const Work work = WORK(SLICES);
   Place places[SPAN];
-#pragma unroll
-  for (int step = 0; step < SPAN; ++step) {
-    places[step] = place_of<WIDTH % SLICE == 0>(work.slice * SLICE, WIDTH, step, group_lane());
-  }
+  find_places<WIDTH>(work.slice * SLICE, WIDTH, places);
   walk_panel(work, places,
              [&] { return RowSink{places, out, edges, reinterpret_cast<Running*>(partials)}; });
 }

@@ -17,6 +17,7 @@
 
 constexpr int WAYS = TEAM / LANES;
 constexpr int TEAMS = BLOCK / TEAM;
+constexpr int SLICES = (WIDTH + SLICE - 1) / SLICE;
 
 struct Work {
   const Task* __restrict__ tasks;
@@ -50,6 +51,15 @@ __device__ inline int group_lane() {
 
 __device__ inline int way() {
   return threadIdx.x % TEAM / LANES;
+}
+
+// The lane's vectors of the slice from `first`, in COUNT columns that stop at `end`.
+template <int COUNT>
+__device__ inline void find_places(int first, int end, Place (&places)[SPAN]) {
+#pragma unroll
+  for (int step = 0; step < SPAN; ++step) {
+    places[step] = place_of<COUNT % SLICE == 0>(first, end, step, group_lane());
+  }
 }
 
 using CachedOperand = OperandAt<CACHED>;
@@ -157,7 +167,7 @@ __device__ inline void walk(const Work& work, const int32* tile, const Task& tas
   for (uint32 base = 0; base < longest; base += TEAM) {
     const Batch upcoming = load_batch(work, task, base + TEAM);
     const int left = int(length - base) - way();
-#pragma unroll
+#pragma unroll UNROLLED_FLIGHTS
     for (int flight = 0; flight < LANES / UNROLL; ++flight) {
       if (base + flight * UNROLL * WAYS >= longest) {
         break;

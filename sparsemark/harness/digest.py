@@ -9,14 +9,14 @@ from sparsemark.cuda.sources import source_of
 from sparsemark.files import PACKAGE
 from sparsemark.harness import spec
 
-MEASURING = "sparsemark.harness.worker"
+MEASURING = ("sparsemark.harness.worker", "sparsemark.harness.isolation")
 
 
 @cache
 def code_digest(workload: str) -> str:
     """Covers the workload's module, the measuring code, their imports and the kernels they name."""
     texts: dict[str, str] = {}
-    waiting = [f"{spec.PACKAGE}.{workload}", MEASURING]
+    waiting = [f"{spec.PACKAGE}.{workload}", *MEASURING]
     while waiting:
         name = waiting.pop()
         if name in texts:

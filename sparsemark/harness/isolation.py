@@ -11,6 +11,16 @@ from typing import Any
 from sparsemark.harness.cases import Case
 
 STDERR = 2
+THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+def environment_of(threads: int, visible_gpu: str) -> dict[str, str]:
+    return {
+        **dict.fromkeys(THREAD_VARIABLES, str(threads)),
+        # Threads that spin while they wait are up to 40 times slower beside any other process.
+        "OMP_WAIT_POLICY": "passive",
+        "CUDA_VISIBLE_DEVICES": visible_gpu,
+    }
 
 
 class Worker:

@@ -15,15 +15,13 @@ from sparsemark.files import fingerprint
 from sparsemark.harness.cases import Case
 from sparsemark.harness.digest import code_digest
 from sparsemark.harness.gpu_lock import locked_gpu, visible_name
-from sparsemark.harness.isolation import Worker
+from sparsemark.harness.isolation import Worker, environment_of
 from sparsemark.harness.sampling import Timing
 from sparsemark.harness.spec import workload_named
 
 log = logging.getLogger(__name__)
 
 Row = dict[str, Any]
-
-THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 @dataclass(frozen=True)
@@ -71,10 +69,7 @@ def run_job(job: Job, dataset: Dataset, threads: int | None = None) -> Iterator[
     }
     needs_gpu = any(variants[name].gpu and not lack for name, lack in lacks.items())
     with locked_gpu() if needs_gpu else nullcontext() as gpu:
-        environment = dict.fromkeys(THREAD_VARIABLES, str(threads))
-        # Threads that spin while they wait are up to 40 times slower beside any other process.
-        environment["OMP_WAIT_POLICY"] = "passive"
-        environment["CUDA_VISIBLE_DEVICES"] = "" if gpu is None else visible_name(gpu)
+        environment = environment_of(threads, "" if gpu is None else visible_name(gpu))
         bench = (job.workload, dataset.folder, job.seed, job.known, job.timing)
         with closing(Worker(bench, environment, job.timing.timeout_s)) as worker:
             for number, case in enumerate(job.cases, 1):

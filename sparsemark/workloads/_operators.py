@@ -12,9 +12,10 @@ from sparsemark.data.draws import Draws
 from sparsemark.errors import Unsupported, UserError
 from sparsemark.harness.spec import Axis, Inputs, Problem, Reporting, Run, Variant, one_of
 from sparsemark.ops.gsparse import tuner
-from sparsemark.ops.gsparse.arrays import dtype_of
+from sparsemark.ops.gsparse.arrays import drawn, dtype_of
 from sparsemark.ops.gsparse.language import Operator
 from sparsemark.ops.gsparse.matrix import Matrix
+from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.program import Program, Request
 from sparsemark.ops.gsparse.schedule import CHOICES
 from sparsemark.ops.gsparse.search import SEARCHES
@@ -78,14 +79,10 @@ def prepare(
     matrix = inputs.dataset.matrix
     matrix = _renumbered(matrix, xp) if numbering == "locality" else matrix.pattern_on(xp)
     counts = {"u": matrix.shape[1], "e": matrix.entries, "v": matrix.shape[0]}
-    operands = {}
-    for stream, (name, shape) in enumerate(shapes.items(), 1):
-        full = (counts[name[0]], *shape)
-        operands[name] = (
-            draws.signed(int(np.prod(full)), stream)
-            .reshape(full)
-            .astype(dtype_of(precision), copy=False)
-        )
+    operands = {
+        name: drawn(draws, (counts[name[0]], *shape), precision, stream)
+        for stream, (name, shape) in enumerate(shapes.items(), 1)
+    }
     feature = result_shape(stages_of(operator, shapes, precision)[-1], shapes)
     out = xp.empty((counts["v" if operator.reducer else "e"], *feature), dtype_of(precision))
     judge = _reference.judge_of(matrix, operator, operands, out, xp)
@@ -110,7 +107,8 @@ def _renumbered(matrix: Csr, xp: Any) -> Csr:
 
 
 def generated(setting: Setting, schedule: Request, **columns: Any) -> Run:
-    pattern = Matrix(setting.matrix).pattern
+    """Ours pay for the library's check of the matrix. The baseline, like the others, does not."""
+    pattern = Pattern(setting.matrix) if schedule == "plain" else Matrix(setting.matrix).pattern
     program = Program(setting.operator, pattern, setting.shapes, setting.precision, schedule)
 
     def run(*arrays: Array) -> Array:

@@ -1,5 +1,6 @@
 """CuPy arrays and PyTorch tensors, seen alike and without a copy."""
 
+import math
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
@@ -10,9 +11,16 @@ import numpy as np
 
 from sparsemark.cuda import runtime
 from sparsemark.data.csr import Array
+from sparsemark.data.draws import Draws
 from sparsemark.errors import UserError
 
 PRECISIONS = {"float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
+
+
+def drawn(draws: Draws, shape: tuple[int, ...], precision: str, stream: int) -> Array:
+    """A seeded random operand."""
+    values = draws.signed(math.prod(shape), stream).reshape(shape)
+    return values.astype(dtype_of(precision), copy=False)
 
 
 def dtype_of(precision: str) -> Any:

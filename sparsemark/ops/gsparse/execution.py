@@ -44,9 +44,8 @@ class Execution:
         self.pattern, self.stage = pattern, stage
         self.schedule = schedule = schedule.fitted(stage)
         self.tasks = tasks = tasks or cut(pattern, schedule.order, schedule.split, schedule.twins)
-        marks = Marks(
-            pattern.indices, tasks.piece_rows, tasks.piece_rows
-        )  # The last two go unread.
+        unread = tasks.piece_rows
+        marks = Marks(pattern.indices, unread, unread)
         if schedule.tile_kib and pattern.entries:
             marks = mark(pattern, tasks, schedule.panel, tile_rows(pattern, stage, schedule))
         self._work = (
@@ -56,7 +55,7 @@ class Execution:
         slices = stage.heads if stage.dot else blocks_for(stage.width, schedule.slice)
         self._blocks = blocks_for(len(tasks.rows), schedule.panel) * slices
         self._kernels: dict[tuple[bool, ...], runtime.Kernels] = {}
-        self._main, self._gathered = lowering.template_of(stage)[1], stage.gathered
+        self._main = lowering.template_of(stage)[1]
 
         vectors, split_rows = blocks_for(stage.width, schedule.vector), len(tasks.piece_starts) - 1
         size = len(tasks.piece_rows) * vectors * lowering.partial_bytes(stage, schedule)
@@ -95,7 +94,7 @@ class Execution:
 
     def _staged(self, operands: list[Array]) -> list[Array]:
         """Copies the gathered operand if the schedule needs its rows aligned and they are not."""
-        position, schedule = self._gathered, self.schedule
+        position, schedule = self.stage.gathered, self.schedule
         if position is None:
             return operands
         given = operands[position]

@@ -7,7 +7,7 @@ import math
 from dataclasses import replace
 
 from sparsemark.cuda import runtime
-from sparsemark.ops.gsparse.language import fold
+from sparsemark.ops.gsparse.language import steps_of
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.schedule import Schedule, widest_vector
 from sparsemark.ops.gsparse.stages import ITEM_BYTES, Stage
@@ -112,19 +112,25 @@ def _threads(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
     crowded = softmax or (schedule.twins > 1 and not stage.dot)
     unroll = power_of_two((16 if crowded else 32) / max(loads, 1), 1, 8)
 
-    steps = fold(operator.message, lambda _: 0, lambda _, *inner: 1 + sum(inner))
     held = schedule.twins * schedule.span * schedule.vector
     lean = schedule.span == 1 and stage.width <= schedule.slice and held <= 4 and not softmax
-    # The rows of a wide block run in step, and share more of their gathers.
-    in_step = pattern.entries >= LARGE and schedule.order == "locality"
-    in_step &= schedule.span > 1 if softmax else not (in_step and lean and pattern.clusters.inside)
-    if steps > 1 or operator.with_edges or held > 24 or len(features) > 3:
+    long_rows = pattern.mean_length >= LONG_ROWS
+    if steps_of(operator.message) > 1 or operator.with_edges or held > 24 or len(features) > 3:
         block, registers = 256, 128
-    elif in_step:
+    elif _gains_in_step(schedule, pattern, softmax, lean):
         block, registers = 1024, 64
-    elif lean:  # Short gathers: only more warps hide their latency.
-        block, registers = 256, 48 if stage.dot or pattern.mean_length >= LONG_ROWS else 40
+    elif lean and not (long_rows and schedule.lanes == 32 and not stage.dot):
+        # Short gathers: only more warps hide their latency.
+        block, registers = 256, 48 if stage.dot or long_rows else 40
     else:
-        short = pattern.entries < LARGE and pattern.mean_length < LONG_ROWS
-        block, registers = 128 if short else 256, 64
+        block, registers = 128 if pattern.entries < LARGE and not long_rows else 256, 64
     return replace(schedule, unroll=unroll, block=block, registers=registers)
+
+
+def _gains_in_step(schedule: Schedule, pattern: Pattern, softmax: bool, lean: bool) -> bool:
+    """Whether to use the widest block, whose rows run in step and share more of their gathers."""
+    if pattern.entries < LARGE or schedule.order != "locality":
+        return False
+    if softmax:
+        return schedule.span > 1
+    return not (lean and pattern.clusters.inside)

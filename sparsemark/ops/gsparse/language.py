@@ -82,6 +82,11 @@ def fold(expression: Expression, leaf: Callable[..., T], apply: Callable[..., T]
     return apply(expression.function, *(fold(a, leaf, apply) for a in expression.arguments))
 
 
+def steps_of(expression: Expression) -> int:
+    """The number of its operations."""
+    return fold(expression, lambda _: 0, lambda _, *inner: 1 + sum(inner))
+
+
 def names_in(expression: Expression | None) -> Iterator[str]:
     if isinstance(expression, str):
         yield expression

@@ -79,6 +79,7 @@ def prelude(stage: Stage, schedule: Schedule, layout: Layout) -> str:
             name.upper(): getattr(schedule, name)
             for name in ("vector", "span", "lanes", "team", "unroll")
         },
+        "UNROLLED_FLIGHTS": schedule.unrolled_flights(stage),
         "ROUNDS": schedule.rounds,
         "CACHED": stage.gathered or 0,
         "TILE_ROWS": layout.tile_rows,

@@ -8,6 +8,9 @@ from sparsemark.errors import unknown
 from sparsemark.ops.gsparse.stages import ITEM_BYTES, Stage
 
 REGISTER_FILE = 65536
+MOST_FLIGHT_STEPS = 512
+MOST_BATCH_STEPS = 2048
+"""Unrolling more operations than these gains nothing, and compiling them takes minutes."""
 CHOICES: dict[str, tuple] = {
     "order": ("natural", "length", "locality"),
     "split": (0, 32, 64, 128, 256, 512, 1024, 2048),
@@ -76,6 +79,10 @@ class Schedule:
     def panel(self) -> int:
         return self.rounds * self.block // self.team
 
+    def unrolled_flights(self, stage: Stage) -> int:
+        short = stage.steps * self.twins * self.slice <= MOST_BATCH_STEPS
+        return self.lanes // self.unroll if short else 1
+
     def amended(self, changes: Mapping[str, Any]) -> "Schedule":
         for name in changes:
             if name not in CHOICES:
@@ -89,11 +96,12 @@ class Schedule:
         pad = self.pad if odd else 0
         tile_kib = self.tile_kib if stage.gathered is not None and (pad or not odd) else 0
         slices = stage.heads > 1 if stage.dot else stage.width > self.lanes * self.span * vector
+        copies = MOST_FLIGHT_STEPS // (stage.steps * self.twins * self.span * vector)
         return replace(
             self,
             vector=vector,
             team=max(self.team, self.lanes),
-            unroll=min(self.unroll, self.lanes),
+            unroll=min(self.unroll, self.lanes, 1 << max(copies.bit_length() - 1, 0)),
             slicing=self.slicing if slices else 0,
             tile_kib=tile_kib,
             registers=min(self.registers, REGISTER_FILE // self.block),

@@ -8,9 +8,18 @@ and head, is an operand of the next.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sparsemark.errors import UserError, unknown
-from sparsemark.ops.gsparse.language import Apply, Expression, Operator, fold, is_dot, names_in
+from sparsemark.ops.gsparse.language import (
+    Apply,
+    Expression,
+    Operator,
+    fold,
+    is_dot,
+    names_in,
+    steps_of,
+)
 
 ITEM_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2}
 MOST_COLUMNS = 1 << 24
@@ -47,7 +56,12 @@ class Stage:
     def width(self) -> int:
         return self.heads * self.columns
 
-    @property
+    @cached_property
+    def steps(self) -> int:
+        """The operations for one element of one entry."""
+        return max(1, steps_of(self.operator.message) + steps_of(self.operator.score or 0.0))
+
+    @cached_property
     def gathered(self) -> int | None:
         """The position of the first source feature that has all a message's columns."""
         wide = (f.name[0] == "u" and f.width == self.width and f.columns > 1 for f in self.features)

@@ -14,17 +14,16 @@ import numpy as np
 
 from sparsemark import __version__
 from sparsemark.cuda import clocks, runtime
-from sparsemark.data.csr import Array
 from sparsemark.data.draws import Draws
 from sparsemark.errors import UserError, unknown
 from sparsemark.files import fingerprint, write_json
 from sparsemark.ops.gsparse import heuristic, lowering
-from sparsemark.ops.gsparse.arrays import dtype_of
+from sparsemark.ops.gsparse.arrays import drawn, dtype_of
 from sparsemark.ops.gsparse.execution import Execution, kernels_for
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.schedule import CHOICES, Schedule
 from sparsemark.ops.gsparse.search import SEARCHES, Point
-from sparsemark.ops.gsparse.stages import Feature, Stage
+from sparsemark.ops.gsparse.stages import Stage
 from sparsemark.ops.gsparse.tasks import cut
 
 SAMPLES = 3
@@ -109,7 +108,11 @@ def tune(
     if search not in SEARCHES:
         raise unknown("search", search, SEARCHES)
     space, clock = space_of(pattern, stage), clocks.EventClock()
-    operands = [_random(pattern, feature, stream) for stream, feature in enumerate(stage.features)]
+    draws = Draws(0, runtime.arrays())
+    operands = [
+        drawn(draws, (pattern.count_of(feature.name), feature.width), feature.precision, stream)
+        for stream, feature in enumerate(stage.features)
+    ]
     count = pattern.entries if stage.operator.reducer is None else pattern.rows
     out = runtime.arrays().empty((count, stage.result.width), dtype_of(stage.result.precision))
     edges = (
@@ -147,12 +150,6 @@ def tune(
         points, measure, budget, points[:from_auto], np.random.default_rng(seed)
     )
     return Tuning(space[min(times, key=times.__getitem__)], list(times.values()), len(space))
-
-
-def _random(pattern: Pattern, feature: Feature, stream: int) -> Array:
-    count = pattern.count_of(feature.name)
-    values = Draws(0, runtime.arrays()).signed(count * feature.width, stream)
-    return values.astype(dtype_of(feature.precision), copy=False).reshape(count, feature.width)
 
 
 def _cache_folder(pattern: Pattern, stage: Stage) -> Path:
