@@ -13,18 +13,45 @@ datasets:
   mesh128: mesh:side=128
 
   # Large generated matrices. The `*-like` graphs have the size of a well-known data set, but they
-  # are synthetic. The known counts are those that public triangle counters give.
+  # are synthetic. The known counts are those that the public programs of the yardstick give.
   rmat16: rmat:scale=16
-  rmat18: {source: "rmat:scale=18", known: {triangles: 82964249}}
-  rmat20: {source: "rmat:scale=20", known: {triangles: 423828300}}
+  rmat18:
+    source: rmat:scale=18
+    known:
+      triangles: 82964249
+      trussness: 123641917
+      ktruss k=3: 3411501
+      ktruss k=5: 2937000
+      ktruss k=16: 1822088
+  rmat20:
+    source: rmat:scale=20
+    known:
+      triangles: 423828300
+      trussness: 634177493
+      ktruss k=3: 13696933
+      ktruss k=5: 11635738
+      ktruss k=16: 7510401
   rmat22: {source: "rmat:scale=22", known: {triangles: 2112973836}}
   arxiv-like: communities:nodes=169343,edges=1166243,count=40,inside=0.65,skew=2.5
   reddit-like: communities:nodes=232965,edges=60000000,count=41,inside=0.76,skew=1.5
   products-like:
     source: communities:nodes=2449029,edges=64000000,count=2000,inside=0.8,skew=1.5
-    known: {triangles: 42559623}
-  dblp-like: {source: "teams:nodes=317080,count=100000", known: {triangles: 7497145}}
-  livejournal-like: {source: "teams:nodes=3997962,count=3300000", known: {triangles: 261824731}}
+    known:
+      triangles: 42559623
+      trussness: 185175951
+      ktruss k=3: 40814533
+      ktruss k=5: 1631288
+  dblp-like:
+    source: teams:nodes=317080,count=100000
+    known: {triangles: 7497145, trussness: 19001574}
+  livejournal-like:
+    source: teams:nodes=3997962,count=3300000
+    known:
+      triangles: 261824731
+      trussness: 661095727
+      ktruss k=3: 33252872
+      ktruss k=5: 28325280
+      ktruss k=16: 15198372
   mesh2d: mesh:side=1024
   mesh3d: mesh:side=100,dims=3
   fem3d: mesh:side=36,dims=3,dof=3
@@ -61,6 +88,26 @@ experiments:
     variants: [scipy, cpu, merge, auto]
     baseline: scipy
     figures: [speedup, breakdown]
+    timing: *brief
+
+  quick-ktruss:
+    workload: ktruss
+    datasets: &tiny ["rmat:scale=10", mesh128]
+    parameters: {k: [4, 8]}
+    variants:
+      scipy:
+      cpu:
+      explorer: {direction: [degree, undirected], recount: [all, affected]}
+      auto:
+    baseline: scipy
+    figures: [speedup, choices, {kind: phases, y: direction}]
+    timing: *brief
+
+  quick-trussness:
+    workload: trussness
+    datasets: *tiny
+    variants: [scipy, cpu, auto]
+    baseline: scipy
     timing: *brief
 
   quick-sddmm:
@@ -110,6 +157,20 @@ experiments:
     figures: [speedup, breakdown]
     timing: *short
 
+  small-ktruss:
+    workload: ktruss
+    datasets: *two
+    variants: [scipy, cpu, explorer, auto]
+    baseline: [explorer, scipy]
+    timing: *short
+
+  small-trussness:
+    workload: trussness
+    datasets: [ca-HepPh, ego-Facebook, wiki-Vote]
+    variants: [cpu, auto]
+    baseline: cpu
+    timing: *short
+
   yardstick-spmm:
     workload: spmm
     datasets: &operators
@@ -155,6 +216,26 @@ experiments:
     baseline: merge
     figures: [speedup, {kind: speedup, with_plan: true}, breakdown]
 
+  yardstick-ktruss:
+    workload: ktruss
+    datasets: [rmat18, rmat20, livejournal-like, products-like, email-Enron, ogbl-ddi]
+    parameters: {k: [3, 5, 16]}
+    variants:
+      explorer: {recount: [all, affected]}
+      auto:
+    baseline: explorer
+    figures: [speedup, {kind: speedup, with_plan: true}]
+    timing: *capped
+
+  yardstick-trussness:
+    workload: trussness
+    datasets: [dblp-like, rmat18, rmat20, livejournal-like, products-like, email-Enron, ogbl-ddi]
+    variants:
+      peel: {core: 0, hubs: 0, count_anew: never}
+      auto:
+    baseline: peel
+    timing: *capped
+
   gsparse-ablation:
     workload: spmm
     datasets: [arxiv-like, fem3d, rmat20, reddit-like, products-like]
@@ -187,9 +268,33 @@ experiments:
     figures: [{kind: curve, x: search, y: tuning_ms}]
     timing: *capped
 
+  truss-explorer:
+    workload: ktruss
+    datasets: [email-Enron, wiki-Vote, dblp-like, arxiv-like]
+    parameters: {k: 8}
+    variants:
+      explorer:
+        direction: [degree, index, undirected]
+        tiles: [1, 4, 16]
+        parallel: [1, 4]
+        compactions: [0, 2, 1000]
+        recount: [all, affected]
+        block: [128, 512]
+      auto:
+    baseline: explorer
+    figures: [choices, {kind: phases, y: direction}]
+    timing: {warmup_s: 0.005, max_s: 0.03}
+
 suites:
-  quick: [quick-spmm, quick-sddmm, quick-attention, quick-triangles]
-  small: [small-spmm, small-sddmm, small-attention, small-triangles]
+  quick: [quick-spmm, quick-sddmm, quick-attention, quick-triangles, quick-ktruss, quick-trussness]
+  small: [small-spmm, small-sddmm, small-attention, small-triangles, small-ktruss, small-trussness]
   yardstick:
-    [yardstick-spmm, yardstick-spmm-max, yardstick-sddmm, yardstick-attention, yardstick-triangles]
+    - yardstick-spmm
+    - yardstick-spmm-max
+    - yardstick-sddmm
+    - yardstick-attention
+    - yardstick-triangles
+    - yardstick-ktruss
+    - yardstick-trussness
   gsparse: [gsparse-ablation, gsparse-reordered, gsparse-tuning]
+  truss: [truss-explorer]

@@ -8,6 +8,7 @@ from sparsemark.ops import orient, triangles_gpu
 from sparsemark.ops.gsparse import language, lowering
 from sparsemark.ops.gsparse.schedule import Schedule
 from sparsemark.ops.gsparse.stages import stages_of
+from sparsemark.ops.truss import peel
 from tests.shim import KernelFault
 
 nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
@@ -20,6 +21,13 @@ MACROS = {
     "CHUNK": triangles_gpu.CHUNK,
     "TILE": triangles_gpu.CORE_TILE,
     "MAX_CORE": triangles_gpu.MAX_CORE,
+    "MAX_HUBS": triangles_gpu.MAX_CORE,
+    "SHRINK_PERCENT": peel.SHRINK_PERCENT,
+    **peel.LAB,
+    "DIRECTED": 1,
+    "AFFECTED": 1,
+    "TILES": 4,
+    "PARALLEL": 2,
 }
 TEMPLATES = {"gsparse/spmm.cu", "gsparse/sddmm.cu", "gsparse/dot.cu"}
 FILES = {str(path.relative_to(sources.path_of(""))) for path in sources.path_of("").rglob("*.cu")}

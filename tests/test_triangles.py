@@ -86,7 +86,7 @@ def as_oriented(vertices, edges, xp):
     targets[8 * starts[u] + np.arange(len(u)) - np.searchsorted(u, u)] = v
     in_starts = np.append(0, np.cumsum(np.bincount(v, minlength=vertices)))
     places = np.stack([both.indptr[:-1], out_degrees], axis=1)
-    arrays = (starts, targets, owners, in_starts, both.indices, places)
+    arrays = (starts, targets, owners, in_starts, both.indices, places, np.arange(vertices))
     return Oriented(*(xp.asarray(array.astype(np.int32)) for array in arrays)), both
 
 

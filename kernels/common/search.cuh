@@ -37,16 +37,18 @@ __device__ inline int2 block_segments(const Offset* offsets, int32 segments, int
   return make_int2(ends[0], ends[1]);
 }
 
-// The size of the intersection of two ascending lists, by merging them.
-__device__ inline uint32 merge_count(const int32* a, const int32* a_end, const int32* b,
-                                     const int32* b_end) {
-  uint32 common = 0;
+// Merges two ascending lists, and calls on_common(a, b) at each id that both hold, until that
+// returns false. Negative ids may stand anywhere; they may be reported, and hide nothing.
+template <class OnCommon>
+__device__ inline void merge_lists(const int32* a, const int32* a_end, const int32* b,
+                                   const int32* b_end, OnCommon on_common) {
   while (a < a_end && b < b_end) {
     const int32 x = *a;
     const int32 y = *b;
-    common += x == y;
+    if (x == y && !on_common(a, b)) {
+      return;
+    }
     a += x <= y;
     b += y <= x;
   }
-  return common;
 }

@@ -1,6 +1,7 @@
 // Integer names (NVRTC has no <cstdint>) and a thread's place in the grid.
 #pragma once
 
+using uint8 = unsigned char;
 using uint16 = unsigned short;
 using int32 = int;
 using uint32 = unsigned int;

@@ -17,6 +17,14 @@ __device__ inline T warp_sum(T value) {
   return value;
 }
 
+__device__ inline uint32 warp_add(uint32 value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(ALL_LANES, value);
+#else
+  return warp_sum(value);
+#endif
+}
+
 __device__ inline uint32 warp_or(uint32 value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_or_sync(ALL_LANES, value);

@@ -13,8 +13,11 @@ extern "C" __global__ void count_by_merging(const int32* __restrict__ starts,
   if (edge < edges) {
     const int32 u = owners[edge];
     const int32 v = targets[edge];
-    found = merge_count(targets + starts[u], targets + edge, targets + starts[v],
-                        targets + starts[v + 1]);
+    merge_lists(targets + starts[u], targets + edge, targets + starts[v], targets + starts[v + 1],
+                [&](const int32*, const int32*) {
+                  ++found;
+                  return true;
+                });
   }
   add_block_sum(total, found);
 }

@@ -1,4 +1,4 @@
-// Arranges an oriented graph for triangles_stream.cu: a thread per chunk copies it in 16 bits, a
+// Arranges an oriented graph for stream.cuh: a thread per chunk copies it in 16 bits, a
 // thread per in-edge writes its task, and a thread per tile cuts the work into even pieces.
 // All writes are in order: scattering the tasks from the out-lists takes several times as long.
 
@@ -23,7 +23,7 @@ extern "C" __global__ void shorten_lists(const int4* __restrict__ targets, int64
   heads[chunk] = low.x;
 }
 
-// The edges of the first `core` vertices belong to triangles_core.cu, and get empty tasks.
+// The edges of the first `core` vertices belong to core.cuh, and get empty tasks.
 extern "C" __global__ void write_tasks(const int32* __restrict__ split,
                                        const Place* __restrict__ places,
                                        const int32* __restrict__ heads,

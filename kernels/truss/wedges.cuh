@@ -1,4 +1,4 @@
-// The work lists that wedge_plan.cu writes and triangles_stream.cu reads.
+// The work lists that wedge_plan.cu writes and stream.cuh reads.
 //
 // A triangle u > v > w is found at its middle vertex v: w lies in the out-list of v, and in that
 // of u before v. So each edge u -> v is a task of v: to look that prefix up in v's list.

@@ -122,7 +122,8 @@ def load_kernel(
         kernel.compile()
     if shared_bytes:
         kernel.max_dynamic_shared_size_bytes = shared_bytes
-    return kernel
+    # RawKernel's own switch for cooperative launches would link a library of the CUDA toolkit.
+    return lambda *launch, **how: kernel.kernel(*launch, **how)
 
 
 class Kernels:
@@ -143,6 +144,11 @@ class Kernels:
         """A Python int arrives as `int64`, and an array as its address."""
         if blocks:
             self.load(name)((blocks,), (self._block,), arguments, shared_mem=self._shared_bytes)
+
+    def launch_resident(self, name: str, blocks: int, *arguments: Any) -> None:
+        """All blocks run at once, so they may wait for each other (see `common/grid.cuh`)."""
+        how = {"shared_mem": self._shared_bytes, "enable_cooperative_groups": True}
+        self.load(name)((blocks,), (self._block,), arguments, **how)
 
 
 def blocks_for(items: int, per_block: int = BLOCK) -> int:

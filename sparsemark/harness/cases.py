@@ -6,10 +6,12 @@ from itertools import product
 from math import prod
 
 from sparsemark.errors import UserError, unknown
-from sparsemark.harness.spec import Axis, Value, Workload
+from sparsemark.harness.spec import Axis, Value, Variant, Workload, workload_named
 
 Grid = Mapping[str, object]
 """By name, one value or a list of them."""
+Known = dict[tuple[Value, ...], int]
+"""One workload's published answers, by the values of its parameters."""
 
 MOST_CASES = 100_000
 
@@ -35,11 +37,26 @@ def expand(workload: Workload, parameters: Grid, variants: Mapping[str, Grid]) -
     settings = [
         (name, options)
         for name in sorted(variants, key=lambda name: workload.variants[name].gpu)
-        for options in _points(f"{name} option", workload.variants[name].options, variants[name])
+        for options in _settings(name, workload.variants[name], variants[name])
     ]
     points = _points("parameter", workload.parameters, parameters)
     _limit(len(points) * len(settings))
     return [Case(point, name, options) for point in points for name, options in settings]
+
+
+def known_cell(key: str) -> tuple[str, tuple[Value, ...]]:
+    """The workload and parameters of a text like `ktruss k=5`. Others take their defaults."""
+    name, *settings = key.split() or [key]
+    grid = dict(setting.partition("=")[::2] for setting in settings)
+    (point,) = _points("parameter", workload_named(name).parameters, grid)
+    return name, tuple(point.values())
+
+
+def _settings(name: str, variant: Variant, grid: Grid) -> list[dict[str, Value]]:
+    points = _points(f"{name} option", variant.options, grid)
+    if sound := [point for point in points if not variant.conflict(**point)]:
+        return sound
+    raise UserError(f"{name}: {variant.conflict(**points[0])}")
 
 
 def _points(kind: str, axes: Mapping[str, Axis], grid: Grid) -> list[dict[str, Value]]:

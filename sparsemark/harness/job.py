@@ -12,7 +12,7 @@ from sparsemark import __version__
 from sparsemark.data.sources import Source
 from sparsemark.data.store import Dataset
 from sparsemark.files import fingerprint
-from sparsemark.harness.cases import Case
+from sparsemark.harness.cases import Case, Known, known_cell
 from sparsemark.harness.digest import code_digest
 from sparsemark.harness.gpu_lock import locked_gpu, visible_name
 from sparsemark.harness.isolation import Worker, environment_of
@@ -34,12 +34,15 @@ class Job:
     seed: int
 
     @property
-    def known(self) -> int | None:
-        return self.source.known.get(self.workload)
+    def known(self) -> Known:
+        """Those that its cases use."""
+        cells = {known_cell(key): answer for key, answer in self.source.known.items()}
+        points = (tuple(case.parameters.values()) for case in self.cases)
+        return {p: cells[self.workload, p] for p in points if (self.workload, p) in cells}
 
     def key(self) -> str:
         """Changes with anything that could change the rows, and with nothing else."""
-        data = [self.source.key, self.source.stamp(), self.known]
+        data = [self.source.key, self.source.stamp(), sorted(map(str, self.known.items()))]
         method = [code_digest(self.workload), asdict(self.timing), self.seed]
         return fingerprint([self.workload, data, sorted(map(str, self.cases)), method])
 

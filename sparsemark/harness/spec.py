@@ -64,7 +64,8 @@ class Reporting:
     """A run, with further columns for its row."""
 
     run: Run
-    columns: Mapping[str, Any]
+    columns: Callable[[], Mapping[str, Any]]
+    """Called once, after the timing."""
 
     def __call__(self, *arguments: Any) -> Any:
         return self.run(*arguments)
@@ -84,6 +85,8 @@ class Variant:
     and what this returned, or None for a warm-up."""
     curves: tuple[str, ...] = ()
     """The columns in which it reports the times that a search measured."""
+    conflict: Callable[..., str | None] = lambda **options: None
+    """Takes the options, and says why they do not go together. A grid leaves such points out."""
     on_request: bool = False
     """Whether it is for studies, and so left out of `bench` unless named."""
 
@@ -104,7 +107,7 @@ class Inputs:
     """NumPy or CuPy: where the variants want their arrays."""
     seed: int
     known: int | None
-    """The published answer, if there is one."""
+    """The published answer at these parameters, if there is one."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from sparsemark.cuda import clocks, runtime
 from sparsemark.data.store import open_stored
 from sparsemark.errors import Unsupported
 from sparsemark.harness import memory, provenance
-from sparsemark.harness.cases import Case
+from sparsemark.harness.cases import Case, Known
 from sparsemark.harness.sampling import FEWEST_SAMPLES, Timing, is_stable, sample
 from sparsemark.harness.spec import (
     Inputs,
@@ -44,7 +44,7 @@ class Bench:
     """Measures the cases of one workload on one data set."""
 
     def __init__(
-        self, workload: str, folder: Path, seed: int, known: int | None, timing: Timing
+        self, workload: str, folder: Path, seed: int, known: Known, timing: Timing
     ) -> None:
         self.workload, self.dataset = workload_named(workload), open_stored(folder)
         self.seed, self.known, self.timing = seed, known, timing
@@ -114,14 +114,15 @@ class Bench:
             "tune_ms": tune_ms,
             "peak_bytes": peak,
             "timing": run_clock.method,
-            **(planned[0].columns if isinstance(planned[0], Reporting) else {}),
+            **(planned[0].columns() if isinstance(planned[0], Reporting) else {}),
         }
 
     def _problem(self, case: Case, gpu: bool) -> Problem:
         key = (gpu, *case.parameters.values())
         if key not in self._problems:
             self._problems.clear()
-            inputs = Inputs(self.dataset, runtime.arrays() if gpu else np, self.seed, self.known)
+            known = self.known.get(tuple(case.parameters.values()))
+            inputs = Inputs(self.dataset, runtime.arrays() if gpu else np, self.seed, known)
             self._problems[key] = self.workload.prepare(inputs, **case.parameters)
         return self._problems[key]
 

@@ -4,5 +4,15 @@ from sparsemark.ops.gsparse.calls import attention, sddmm, spmm
 from sparsemark.ops.gsparse.matrix import Matrix
 from sparsemark.ops.gsparse.schedule import Schedule
 from sparsemark.ops.triangles import count_triangles
+from sparsemark.ops.truss.calls import ktruss, trussness
 
-__all__ = ["Matrix", "Schedule", "attention", "count_triangles", "sddmm", "spmm"]
+__all__ = [
+    "Matrix",
+    "Schedule",
+    "attention",
+    "count_triangles",
+    "ktruss",
+    "sddmm",
+    "spmm",
+    "trussness",
+]

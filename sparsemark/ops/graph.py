@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsemark.cuda import runtime
 from sparsemark.data.csr import (
     MAX_INDEX,
     Array,
@@ -14,7 +15,7 @@ from sparsemark.data.csr import (
     row_of_entries,
     sort_distinct,
 )
-from sparsemark.errors import Unsupported
+from sparsemark.errors import Unsupported, unknown
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,26 @@ class Graph:
     @property
     def edges(self) -> int:
         return len(self.indices) // 2
+
+
+def upper_entries(graph: Graph, xp: Any = np) -> tuple[Array, Array]:
+    """Each entry's row, and whether it is the one that stands for its edge."""
+    rows = row_of_entries(Csr((graph.vertices,) * 2, graph.indptr, graph.indices), xp)
+    return rows, rows < graph.indices
+
+
+def edge_ends(graph: Graph, xp: Any = np) -> Array:
+    """A row (u, v) with u < v for each edge, ascending. Results for edges are in this order."""
+    rows, upper = upper_entries(graph, xp)
+    entries = xp.flatnonzero(upper)
+    return xp.stack([rows[entries], graph.indices[entries]], axis=1)
+
+
+def arrays_of(device: str) -> Any:
+    """NumPy or CuPy."""
+    if device not in ("gpu", "cpu"):
+        raise unknown("device", device, ["gpu", "cpu"])
+    return runtime.arrays() if device == "gpu" else np
 
 
 def simple_graph(matrix: Csr, xp: Any = np) -> Graph:

@@ -31,25 +31,37 @@ class Oriented:
     """Each vertex's out-neighbours and then its in-neighbours, unsorted."""
     places: Array
     """Each vertex's first entry in `split`, and its out-degree."""
+    rank: Array
+    """The new number of each of the caller's vertices."""
 
     @property
     def vertices(self) -> int:
         return len(self.starts) - 1
 
 
-def orient(graph: Graph, chunk: int = 1, in_lists: bool = False) -> Oriented:
-    """Orient a graph that is on the GPU, with `chunk` ids to a chunk."""
-    xp = runtime.arrays()
-    indptr, indices, vertices = graph.indptr, graph.indices, graph.vertices
-    entries, per_vertex = len(indices), blocks_for(vertices + 1)
-    macros = {"OFFSET": runtime.c_type(indptr), "CHUNK": chunk, "IN_LISTS": int(in_lists)}
-    launch = runtime.Kernels("truss/orient.cu", SPAN=SPAN, **macros).launch
+def _kernels(graph: Graph, chunk: int = 1, in_lists: bool = False) -> runtime.Kernels:
+    macros = {"OFFSET": runtime.c_type(graph.indptr), "CHUNK": chunk, "IN_LISTS": int(in_lists)}
+    return runtime.Kernels("truss/orient.cu", SPAN=SPAN, **macros)
 
+
+def order_by_degree(graph: Graph, kernels: runtime.Kernels | None = None) -> tuple[Array, Array]:
+    """The vertices by falling degree, with near degrees tied, and each one's place among them."""
+    xp, launch = runtime.arrays(), (kernels or _kernels(graph)).launch
+    vertices, blocks = graph.vertices, blocks_for(graph.vertices)
     keys = xp.empty(vertices, np.uint32)
-    launch("order_keys", per_vertex, indptr, indices, vertices, keys)
+    launch("order_keys", blocks, graph.indptr, graph.indices, vertices, keys)
     order = xp.argsort(keys)
     rank = xp.empty(vertices, np.int32)
-    launch("invert_order", per_vertex, order, vertices, rank)
+    launch("invert_order", blocks, order, vertices, rank)
+    return order, rank
+
+
+def orient(graph: Graph, chunk: int = 1, in_lists: bool = False) -> Oriented:
+    """Orient a graph that is on the GPU, with `chunk` ids to a chunk."""
+    xp, kernels = runtime.arrays(), _kernels(graph, chunk, in_lists)
+    indptr, indices, vertices = graph.indptr, graph.indices, graph.vertices
+    entries, per_vertex, launch = len(indices), blocks_for(vertices + 1), kernels.launch
+    order, rank = order_by_degree(graph, kernels)
 
     sides, split = xp.zeros((vertices, 2), np.int32), xp.empty(entries, np.int32)
     blocks = blocks_for(entries, SPAN)
@@ -66,4 +78,4 @@ def orient(graph: Graph, chunk: int = 1, in_lists: bool = False) -> Oriented:
     targets, owners = xp.empty(slots, np.int32), xp.empty(chunks, np.int32)
     blocks = blocks_for(slots, SPAN)
     launch("sort_lists", blocks, split, places, starts, vertices, slots, targets, owners)
-    return Oriented(starts, targets, owners, in_starts, split, places)
+    return Oriented(starts, targets, owners, in_starts, split, places, rank)

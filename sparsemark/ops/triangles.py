@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsemark.cuda import runtime
 from sparsemark.data.csr import as_csr
-from sparsemark.errors import unknown
 from sparsemark.ops import triangles_gpu
-from sparsemark.ops.graph import simple_graph
+from sparsemark.ops.graph import arrays_of, simple_graph
 
 
 def count_triangles(matrix: Any, device: str = "gpu") -> int:
@@ -16,13 +14,10 @@ def count_triangles(matrix: Any, device: str = "gpu") -> int:
 
     Directions, values and self-loops are ignored, and a stored zero is an edge.
     """
-    if device == "gpu":
-        xp, plan = runtime.arrays(), triangles_gpu.plan_auto
-    elif device == "cpu":
+    xp, plan = arrays_of(device), triangles_gpu.plan_auto
+    if device == "cpu":
         from sparsemark.ops import triangles_cpu
 
-        xp, plan = np, triangles_cpu.plan
-    else:
-        raise unknown("device", device, ["gpu", "cpu"])
+        plan = triangles_cpu.plan
     count = plan(simple_graph(as_csr(matrix), xp))
     return int(count(xp.empty(1, np.uint64))[0])

@@ -12,17 +12,20 @@ STRIDE = 64
 """Threads take turns at this many vertices, which evens out a skewed graph's work."""
 
 
-def orient(graph: Graph) -> tuple[Array, Array]:
-    """Ascending out-lists, with vertices numbered by falling degree and edges pointed at hubs."""
+def orient(graph: Graph) -> tuple[Array, Array, Array]:
+    """Ascending out-lists, with vertices numbered by falling degree and edges pointed at hubs.
+
+    Returns their starts, their targets, and the new number of each of the caller's vertices.
+    """
     order = np.argsort(-np.diff(graph.indptr), kind="stable")
     rank = np.empty(graph.vertices, np.int32)
     rank[order] = np.arange(graph.vertices, dtype=np.int32)
-    return _out_lists(graph.indptr, graph.indices, order, rank)
+    return *_out_lists(graph.indptr, graph.indices, order, rank), rank
 
 
 def plan(graph: Graph) -> Callable[[Array], Array]:
     """A counter, which writes the number of triangles to an array of one uint64."""
-    starts, targets = orient(graph)
+    starts, targets, _ = orient(graph)
 
     def count(total: Array) -> Array:
         total[0] = _count(starts, targets, numba.get_num_threads())

@@ -10,14 +10,14 @@ from sparsemark.data import sources
 from sparsemark.data.sources import Generated, Reading, Source
 from sparsemark.datasets import DataFolder
 from sparsemark.errors import UserError, unknown
-from sparsemark.harness.cases import Case, expand
+from sparsemark.harness.cases import Case, expand, known_cell
 from sparsemark.harness.job import Job
 from sparsemark.harness.sampling import Timing
-from sparsemark.harness.spec import workload_named, workload_names
+from sparsemark.harness.spec import workload_named
 from sparsemark.pipeline.config import Config, ExperimentSection, FigureSection, TimingSection
 from sparsemark.report.spec import KINDS, Description, FigureSpec
 
-AXES_OF_KIND = {"sweep": ["x"], "heatmap": ["x", "y"], "curve": ["x", "y"]}
+AXES_OF_KIND = {"sweep": ["x"], "heatmap": ["x", "y"], "curve": ["x", "y"], "phases": ["y"]}
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,8 @@ def source_named(config: Config, text: str) -> Source:
     entry = config.datasets[text]
     with at(f"datasets.{text}"):
         source = sources.parse(entry.source)
-        for workload in entry.known:
-            if workload not in workload_names():
-                raise unknown("workload", workload, workload_names())
+        if twice := _repeated(repr(known_cell(key)) for key in entry.known):
+            raise UserError(f"two known answers are for {twice}")
         if entry.sha256 and isinstance(source.origin, Generated):
             raise UserError("a generator has no file, so it takes no sha256")
     reading = Reading(entry.header, entry.columns, entry.text_ids)

@@ -1,5 +1,7 @@
 """Bar charts: speedups by data set, and where the time goes."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from sparsemark.report.spec import FigureSpec
 from sparsemark.report.speedups import Comparison, fastest, means, measures
 
 PARTS = {"run_ms": "run", "plan_ms": "plan", "tune_ms": "tuning"}
+PHASE = r"^phase_(.+)_ms$"
 MOST_LABELLED_BARS = 36
 
 
@@ -118,16 +121,47 @@ def _speedup_panel(ax: Axes, rows: pd.DataFrame, variants: list[str], with_plan:
 
 def breakdown(comparison: Comparison, spec: FigureSpec) -> Figure:
     """The time to a first result, split into its parts, with a panel for each cell."""
-    rows, variants = comparison.rows, comparison.ran()
-    parts = [part for part in PARTS if (rows[part] > 0).any()] or ["run_ms"]
-    facets = list(style.groups(rows, ["dataset", *comparison.parameters]))
-    figure, axes = style.panels(len(facets), 2, 0.45 + 0.13 * len(variants), sharey=True)
+    rows = comparison.rows
+    parts = {part: name for part, name in PARTS.items() if (rows[part] > 0).any()}
+    labels = {name: comparison.label(name).replace(" (", "\n(") for name in comparison.ran()}
+    figure = _stacked(comparison, "variant", labels, "total_ms", parts or {"run_ms": "run"})
+    style.footnote(figure, rows)
+    return figure
+
+
+def with_phases(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the variants that report the times of their phases."""
+    reporting = rows.filter(regex=PHASE).notna().any(axis=1)
+    return rows[rows.variant.isin(rows.variant[reporting])]
+
+
+def phases(comparison: Comparison, spec: FigureSpec) -> Figure:
+    """The phases of the fastest run for each value of `y`."""
+    y = str(spec.y)
+    rows = with_phases(comparison.rows).dropna(subset=y)
+    parts = {column: found[1] for column in rows if (found := re.match(PHASE, str(column)))}
+    labels = {level: style.short(level) for level in style.levels(rows, y)}
+    figure = _stacked(replace(comparison, rows=rows), y, labels, "run_ms", parts)
+    if y != "dataset":
+        figure.supylabel(y)
+    note = f"Each bar is the fastest setting of {', '.join(rows.variant.unique())}"
+    style.footnote(figure, rows, note)
+    return figure
+
+
+def _stacked(
+    comparison: Comparison, by: str, labels: dict[Any, str], time: str, parts: dict[str, str]
+) -> Figure:
+    """For each value of `by`, a bar of the `parts` of its row with the least `time`."""
+    cell = [name for name in ["dataset", *comparison.parameters] if name != by]
+    facets, places = list(style.groups(comparison.rows, cell)), range(len(labels))
+    figure, axes = style.panels(len(facets), 2, 0.45 + 0.13 * len(labels), sharey=True)
     for ax, (title, group) in zip(axes, facets, strict=True):
-        best = fastest(group, ["variant"], "total_ms").set_index("variant").loc[variants]
-        left = np.zeros(len(variants))
+        best = fastest(group, [by], time).set_index(by).loc[list(labels)]
+        left = np.zeros(len(labels))
         for index, part in enumerate(parts):
             times = best[part].fillna(0).to_numpy()
-            ax.barh(range(len(variants)), times, 0.7, left, **style.bar_style(index))
+            ax.barh(places, times, 0.7, left, **style.bar_style(index))
             left = left + times
         for position, row in enumerate(best.itertuples()):
             ok = row.status == "ok"
@@ -137,13 +171,10 @@ def breakdown(comparison: Comparison, spec: FigureSpec) -> Figure:
                 else style.FAILURE_MARKS[row.status]
             )
             ax.text(left[position], position, f" {text}", va="center", fontsize=style.SMALL)
-        ax.set_yticks(
-            range(len(variants)), [comparison.label(name).replace(" (", "\n(") for name in variants]
-        )
-        ax.set(title=title, xlim=(0, 1.3 * left.max() or 1), ylim=(len(variants) - 0.5, -0.5))
+        ax.set_yticks(places, list(labels.values()))
+        ax.set(title=title, xlim=(0, 1.3 * left.max() or 1), ylim=(len(labels) - 0.5, -0.5))
     for ax in axes[-2:]:
         ax.set_xlabel("Time (ms)")
     patches = [Patch(**style.bar_style(index)) for index in range(len(parts))]
-    style.legend(figure, patches, [PARTS[part] for part in parts])
-    style.footnote(figure, rows)
+    style.legend(figure, patches, list(parts.values()))
     return figure

@@ -23,6 +23,8 @@ PAINTERS = {
     "sweep": grids.sweep,
     "heatmap": grids.heatmap,
     "curve": grids.curve,
+    "phases": bars.phases,
+    "choices": grids.choices,
 }
 SPEEDUP_COLUMNS = [
     *("status", "checked", "best", "settings", "device", "run_ms", "plan_ms", "tune_ms"),
@@ -106,7 +108,12 @@ def paint(comparison: Comparison, spec: FigureSpec) -> Figure:
     if spec.variants:
         rows = rows[rows.variant.isin([*spec.variants, comparison.baseline])]
     needed = [axis for axis in (spec.x, spec.y) if axis]
-    if (rows.status == "skipped").all() or rows.reindex(columns=needed).dropna().index.empty:
+    drawn = rows.reindex(columns=needed).dropna().index
+    if spec.kind == "phases":
+        drawn = drawn.intersection(bars.with_phases(rows).index)
+    elif spec.kind == "choices":
+        drawn = grids.with_choices(rows, comparison.options).index
+    if (rows.status == "skipped").all() or drawn.empty:
         figure, (ax,) = style.panels(1, 1, 0.2)
         ax.set_axis_off()
         ax.set_title("Nothing to draw")

@@ -1,10 +1,12 @@
-"""Figures over a grid: time along one axis, and speedup over two."""
+"""Figures over a grid: time along one axis, speedup over two, and what each option costs."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -13,11 +15,10 @@ from sparsemark.report import style
 from sparsemark.report.spec import FigureSpec
 from sparsemark.report.speedups import Comparison, best_of, fastest, measures
 
+Fields = dict[tuple[int, int], tuple[float, str, bool]]
+"""By row and column: a value, its row's status, and whether that was checked."""
 
-def _levels(rows: pd.DataFrame, name: str) -> list:
-    """An axis's values: numbers in order, and names as the experiment lists them."""
-    values = list(rows[name].dropna().unique())
-    return sorted(values) if pd.api.types.is_numeric_dtype(rows[name]) else values
+LUMINANCE = (0.3, 0.59, 0.11)
 
 
 def _label(rows: pd.DataFrame, variant: str, by: list[str]) -> str:
@@ -29,7 +30,7 @@ def _label(rows: pd.DataFrame, variant: str, by: list[str]) -> str:
 def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     """A line for each variant. One that lacks the axis as an option is drawn level."""
     rows, variants, x = comparison.rows, comparison.ran(), str(spec.x)
-    levels, (_, time) = _levels(rows, x), measures(spec.with_plan)
+    levels, (_, time) = style.levels(rows, x), measures(spec.with_plan)
     facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
     for ax, (title, group) in zip(axes, facets, strict=True):
@@ -90,7 +91,7 @@ def heatmap(comparison: Comparison, spec: FigureSpec) -> Figure:
     rows = comparison.rows.dropna(subset=[x, y])
     if spec.variants:
         rows = rows[rows.variant.isin(spec.variants)]
-    xs, ys = _levels(rows, x), _levels(rows, y)
+    xs, ys = style.levels(rows, x), style.levels(rows, y)
     others = [name for name in ["dataset", *comparison.parameters] if name not in (x, y)]
     facets = [
         (", ".join(filter(None, [title, _label(rows, str(variant), [x, y])])), group)
@@ -102,22 +103,11 @@ def heatmap(comparison: Comparison, spec: FigureSpec) -> Figure:
     values = rows[column].dropna() if rows[column].notna().any() else pd.Series([1.0])
     norm = LogNorm(values.min() / 1.05, values.max() * 1.05)
     for ax, (title, group) in zip(axes, facets, strict=True):
-        grid = np.full((len(ys), len(xs)), np.nan)
-        for _, row in fastest(group, [x, y], time).iterrows():
-            i, j = ys.index(row[y]), xs.index(row[x])
-            grid[i, j] = value = row[column]
-            text = style.FAILURE_MARKS.get(row.status, "no base")
-            if pd.notna(value):
-                text = style.number(value) + "?" * (not row.checked)
-            colour = "white" if pd.notna(value) and norm(value) < 0.55 else "black"
-            ax.text(j, i, text, ha="center", va="center", color=colour, fontsize=style.SMALL)
-        mesh = ax.pcolormesh(
-            np.arange(len(xs) + 1) - 0.5,
-            np.arange(len(ys) + 1) - 0.5,
-            grid,
-            norm=norm,
-            cmap="cividis",
-        )
+        fields = {
+            (ys.index(row[y]), xs.index(row[x])): (row[column], row.status, row.checked)
+            for _, row in fastest(group, [x, y], time).iterrows()
+        }
+        mesh = _fill(ax, (len(ys), len(xs)), fields, norm, "cividis")
         _level_ticks(ax, xs, across > 1 and len(facets) > 1)
         ax.set_yticks(range(len(ys)), [style.short(level) for level in ys])
         ax.set(title=title, ylim=(len(ys) - 0.5, -0.5))
@@ -125,10 +115,69 @@ def heatmap(comparison: Comparison, spec: FigureSpec) -> Figure:
         ax.set_xlabel(x)
     if y != "dataset":
         figure.supylabel(y)
+    _scale(figure, axes, mesh, comparison.title(spec.with_plan), values)
+    style.footnote(figure, comparison.rows)
+    return figure
+
+
+def _fill(
+    ax: Axes, shape: tuple[int, int], fields: Fields, norm: LogNorm, colours: str
+) -> QuadMesh:
+    grid, shades = np.full(shape, np.nan), colormaps[colours]
+    for (i, j), (value, status, checked) in fields.items():
+        text, dark = style.FAILURE_MARKS.get(status, "no base"), False
+        if pd.notna(value):
+            grid[i, j], text = value, style.number(value) + "?" * (not checked)
+            dark = np.dot(shades(norm(value))[:3], LUMINANCE) < 0.5
+        colour = "white" if dark else "black"
+        ax.text(j, i, text, ha="center", va="center", color=colour, fontsize=style.SMALL)
+    ys, xs = (np.arange(size + 1) - 0.5 for size in shape)
+    return ax.pcolormesh(xs, ys, grid, norm=norm, cmap=shades)
+
+
+def _scale(figure: Figure, axes: list[Axes], mesh: QuadMesh, label: str, values: pd.Series) -> None:
     figure.set_figheight(figure.get_figheight() + 0.25)
     scale = figure.colorbar(mesh, ax=axes, location="top", aspect=45, pad=0.02, fraction=0.1)
-    scale.set_label(comparison.title(spec.with_plan))
+    scale.set_label(label)
     style.plain_log_ticks(scale.ax.xaxis, values.min(), values.max())
+
+
+def with_choices(rows: pd.DataFrame, options: list[str]) -> pd.DataFrame:
+    """The rows of the variants that ran with more than one setting."""
+    varied = rows.groupby("variant")[options].nunique().gt(1).any(axis=1)
+    return rows[rows.variant.isin(varied.index[varied]) & (rows.status != "skipped")]
+
+
+def choices(comparison: Comparison, spec: FigureSpec) -> Figure:
+    """What each value of each option costs: the best time with it, over the variant's best."""
+    rows, (_, time) = with_choices(comparison.rows, comparison.options), measures(spec.with_plan)
+    rows = rows.assign(cost=rows[time] / rows.groupby(["cell", "variant"])[time].transform("min"))
+    panels = []
+    for variant, own in rows.groupby("variant", sort=False):
+        varied = [option for option in comparison.options if own[option].nunique() > 1]
+        ys = [(option, level) for option in varied for level in style.levels(own, option)]
+        cells = dict(style.groups(own, ["dataset", *comparison.parameters]))
+        fields = {
+            (ys.index((option, row[option])), j): (row.cost, row.status, row.check != "none")
+            for j, cell in enumerate(cells.values())
+            for option in varied
+            for _, row in fastest(cell.dropna(subset=option), [option], time).iterrows()
+        }
+        panels.append((variant, list(cells), ys, fields))
+
+    values = pd.Series([1.0, *(cost for *_, fields in panels for cost, *_ in fields.values())])
+    norm = LogNorm(1, values.max() * 1.05)
+    figure, axes = style.panels(len(panels), 1, 0.45 + 0.125 * max(len(ys) for *_, ys, _ in panels))
+    for ax, (variant, xs, ys, fields) in zip(axes, panels, strict=True):
+        mesh = _fill(ax, (len(ys), len(xs)), fields, norm, "cividis_r")
+        for i in range(1, len(ys)):
+            if ys[i][0] != ys[i - 1][0]:
+                ax.axhline(i - 0.5, color="white", linewidth=2)
+        _level_ticks(ax, xs, narrow=True)
+        ax.set_yticks(range(len(ys)), [f"{option} {style.short(level)}" for option, level in ys])
+        ax.set(title=str(variant), ylim=(len(ys) - 0.5, -0.5))
+    label = f"Best time with this choice / best time{', with plan' * spec.with_plan}"
+    _scale(figure, axes, mesh, label, values)
     style.footnote(figure, comparison.rows)
     return figure
 
@@ -140,7 +189,7 @@ def curve(comparison: Comparison, spec: FigureSpec) -> Figure:
     """
     x, y = str(spec.x), str(spec.y)
     rows = comparison.rows.dropna(subset=[x, y])
-    levels = _levels(rows, x)
+    levels = style.levels(rows, x)
     facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7, sharey=True)
     for ax, (title, group) in zip(axes, facets, strict=True):

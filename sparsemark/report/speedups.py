@@ -24,6 +24,7 @@ class Comparison:
     parameters: list[str]
     """Those that take more than one value."""
     baseline: str
+    options: list[str]
 
     def label(self, variant: str) -> str:
         """A variant's name, which says so if it stands for the best of a grid."""
@@ -92,7 +93,7 @@ def compare(table: Table) -> Comparison:
     rows["resampled"] = list(resampled)
     rows["speedup_low"], rows["speedup_high"] = np.quantile(resampled, [0.025, 0.975], axis=1)
     varying = [name for name in about.parameters if rows[name].nunique() > 1]
-    return Comparison(rows, varying, baseline)
+    return Comparison(rows, varying, baseline, about.options)
 
 
 def fastest(rows: pd.DataFrame, by: list[str], time: str = "run_ms") -> pd.DataFrame:

@@ -95,6 +95,12 @@ def panels(count: int, across: int, height: float, **shared: Any) -> tuple[Figur
     return figure, axes[:count]
 
 
+def levels(rows: pd.DataFrame, name: str) -> list:
+    """An axis's values: numbers in order, and names as the experiment lists them."""
+    values = list(rows[name].dropna().unique())
+    return sorted(values) if pd.api.types.is_numeric_dtype(rows[name]) else values
+
+
 def groups(rows: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
     """The rows of each panel, with its title. Columns that never vary are left out of that."""
     varying = [name for name in by if name == "dataset" or rows[name].nunique() > 1]

@@ -114,7 +114,7 @@ def generated(setting: Setting, schedule: Request, **columns: Any) -> Run:
     def run(*arrays: Array) -> Array:
         return program(out=arrays[-1], **dict(zip(setting.shapes, arrays, strict=False)))
 
-    return Reporting(run, {"schedule": str(program.schedule), **columns})
+    return Reporting(run, lambda: {"schedule": str(program.schedule), **columns})
 
 
 def scheduled(setting: Setting, **options: Any) -> Run:

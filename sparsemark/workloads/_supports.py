@@ -1,4 +1,4 @@
-"""The reference for triangles: it neither renumbers nor orients, as every variant does.
+"""The reference for triangles and trusses: it neither renumbers nor orients, as variants do.
 
 Each edge's triangles are found from its end of higher degree, after Chiba and Nishizeki (1985).
 """
@@ -8,29 +8,45 @@ import numpy as np
 
 from sparsemark.data.csr import Array
 
+UNCOUNTED = -1
+
 
 def triangles(indptr: Array, indices: Array) -> int:
-    return int(_support_sum(indptr, indices, numba.get_num_threads())) // 3
+    counts = supports(indptr, indices, np.zeros(len(indices), np.int8))
+    return int(counts.sum(where=counts != UNCOUNTED, dtype=np.int64)) // 3
+
+
+def supports(indptr: Array, indices: Array, grades: Array) -> Array:
+    """For each edge, its triangles whose other two edges have at least its own grade.
+
+    Both entries of an edge hold its grade, of 0 or more. One gets its count, the other UNCOUNTED.
+    """
+    counts = np.full(len(indices), UNCOUNTED, np.int32)
+    _count(indptr, indices, grades, counts, numba.get_num_threads())
+    return counts
 
 
 @numba.njit(parallel=True, cache=True)
-def _support_sum(indptr: Array, indices: Array, threads: int) -> int:
-    vertices, total = len(indptr) - 1, 0
+def _count(indptr: Array, indices: Array, grades: Array, counts: Array, threads: int) -> None:
+    vertices = len(indptr) - 1
     for thread in numba.prange(threads):
-        neighbour_of = np.full(vertices, -1, np.int32)
+        grade_to = np.full(vertices, -1, grades.dtype)
         for u in range(np.int64(thread), vertices, threads):
-            total += _supports_at(indptr, indices, u, neighbour_of)
-    return total
+            _count_at(indptr, indices, grades, u, grade_to, counts)
 
 
 @numba.njit(cache=True)
-def _supports_at(indptr: Array, indices: Array, u: int, neighbour_of: Array) -> int:
-    found, neighbours = 0, indices[indptr[u] : indptr[u + 1]]
-    for v in neighbours:
-        neighbour_of[v] = u
-    for v in neighbours:
-        degree = indptr[v + 1] - indptr[v]
-        if degree < len(neighbours) or (degree == len(neighbours) and v < u):
-            for entry in range(indptr[v], indptr[v + 1]):
-                found += neighbour_of[indices[entry]] == u
-    return found
+def _count_at(
+    indptr: Array, indices: Array, grades: Array, u: int, grade_to: Array, counts: Array
+) -> None:
+    first, end = indptr[u], indptr[u + 1]
+    for entry in range(first, end):
+        grade_to[indices[entry]] = grades[entry]
+    for entry in range(first, end):
+        v, found = indices[entry], 0
+        if (indptr[v + 1] - indptr[v], v) < (end - first, u):
+            for far in range(np.uint64(indptr[v]), np.uint64(indptr[v + 1])):
+                found += min(grades[far], grade_to[np.uint32(indices[far])]) >= grades[entry]
+            counts[entry] = found
+    for entry in range(first, end):
+        grade_to[indices[entry]] = -1

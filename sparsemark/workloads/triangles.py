@@ -7,8 +7,8 @@ from sparsemark.data.csr import Array, Csr, offset_type
 from sparsemark.harness.spec import Axis, Inputs, Problem, Run, Variant, Verdict, Workload
 from sparsemark.ops import triangles_gpu
 from sparsemark.ops.graph import Graph, simple_graph
-
-PRODUCTS_AT_A_TIME = 1 << 24
+from sparsemark.ops.wedges import MAX_CORE
+from sparsemark.workloads import _masked
 
 
 def prepare(inputs: Inputs) -> Problem:
@@ -30,22 +30,16 @@ def prepare(inputs: Inputs) -> Problem:
 def scipy(graph: Graph) -> Run:
     from sparsemark.ops import triangles_cpu
 
-    starts, targets = triangles_cpu.orient(graph)
+    starts, targets, _ = triangles_cpu.orient(graph)
     starts = starts.astype(offset_type(len(targets)))
     lower = Csr((graph.vertices,) * 2, starts, targets, np.ones(len(targets), np.int32)).to_scipy()
-    pieces = np.cumsum(lower @ np.diff(starts)) // PRODUCTS_AT_A_TIME
-    blocks = [lower[rows[0] : rows[-1] + 1] for rows in _runs(pieces)]
+    blocks = _masked.row_blocks(lower)
 
     def run(total: Array) -> Array:
-        total[0] = sum(int((block @ lower).multiply(block).sum()) for block in blocks)
+        total[0] = sum(int(part.sum()) for part in _masked.masked_products(blocks, lower))
         return total
 
     return run
-
-
-def _runs(labels: Array) -> list[Array]:
-    """The positions of each run of equal labels."""
-    return np.split(np.arange(len(labels)), np.flatnonzero(np.diff(labels)) + 1)[: len(labels)]
 
 
 def cpu(graph: Graph) -> Run:
@@ -67,7 +61,7 @@ WORKLOAD = Workload(
             gpu=True,
             options={
                 "tile": Axis(2048, limits=(32, 16384)),
-                "core": Axis(0, limits=(0, triangles_gpu.MAX_CORE)),
+                "core": Axis(0, limits=(0, MAX_CORE)),
             },
         ),
         "auto": Variant(triangles_gpu.plan_auto, "`tiled` or `merge`, set by the graph", gpu=True),

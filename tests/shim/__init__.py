@@ -74,13 +74,15 @@ class Shim:
             stderr=subprocess.PIPE,
         )
 
-    def launch(self, file, name, flags, prelude, _, grid, block, arguments, shared_mem):
+    def launch(self, file, name, flags, prelude, _, grid, block, arguments, **how):
         key = (file, flags, prelude)
         if key not in self.servers:
             self.servers[key] = self.start(*key)
         server = self.servers[key]
         arrays = [argument for argument in arguments if isinstance(argument, np.ndarray)]
-        request = [f"{name} {grid[0]} {len(arguments)}\n".encode(), *map(encode, arguments)]
+        resident = int(how.get("enable_cooperative_groups", False))
+        head = f"{name} {grid[0]} {resident} {len(arguments)}\n"
+        request = [head.encode(), *map(encode, arguments)]
         try:
             server.stdin.write(b"".join(request))
             server.stdin.flush()

@@ -1,5 +1,6 @@
-// Enough of CUDA to run kernels on the CPU: blocks run one after another, and a block's threads
-// are fibers that run in shuffled order from one barrier to the next.
+// Enough of CUDA to run kernels on the CPU: blocks run one after another, or resident ones in turn
+// from one grid barrier to the next. A block's threads are fibers that run in shuffled order from
+// one barrier to the next.
 //
 // It catches wrong logic, overruns, misaligned vectors and missing barriers. It cannot catch a
 // missing atomic or fence, and warp operations must name all lanes.
@@ -12,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <functional>
 #include <numeric>
 #include <random>
@@ -62,13 +64,20 @@ struct Fiber {
 };
 
 constexpr size_t STACK_BYTES = 32 << 10;
-inline Fiber fibers[BLOCK];
-inline Barrier block_barrier, warp_barriers[BLOCK / 32];
+
+struct Block {
+  Fiber fibers[BLOCK];
+  Barrier barrier, warp_barriers[BLOCK / 32];
+  std::vector<char> stacks = std::vector<char>(BLOCK * STACK_BYTES);
+  bool yielding;
+};
+
+inline Block* block;
 inline ucontext_t scheduler;
 inline std::function<void()> body;
 
 inline void wait_at(Barrier& barrier) {
-  Fiber& self = fibers[threadIdx.x];
+  Fiber& self = block->fibers[threadIdx.x];
   self.awaited = &barrier;
   self.awaited_round = barrier.round;
   ++barrier.waiting;
@@ -76,31 +85,40 @@ inline void wait_at(Barrier& barrier) {
   swapcontext(&self.context, &scheduler);
 }
 
+inline void let_other_blocks_run() {
+  block->yielding = true;
+  swapcontext(&block->fibers[threadIdx.x].context, &scheduler);
+}
+
 inline void run_thread() {
   body();
-  fibers[threadIdx.x].done = true;
-  for (Barrier* barrier : {&block_barrier, &warp_barriers[threadIdx.x / 32]}) {
+  block->fibers[threadIdx.x].done = true;
+  for (Barrier* barrier : {&block->barrier, &block->warp_barriers[threadIdx.x / 32]}) {
     --barrier->members;
     barrier->release_if_full();
   }
 }
 
-inline void run_block(std::mt19937& random) {
-  static std::vector<char> stacks(BLOCK * STACK_BYTES);
-  block_barrier = {BLOCK};
-  std::fill_n(warp_barriers, BLOCK / 32, Barrier{32});
+inline void start_block() {
+  block->barrier = {BLOCK};
+  std::fill_n(block->warp_barriers, BLOCK / 32, Barrier{32});
   for (int thread = 0; thread < BLOCK; ++thread) {
-    Fiber& fiber = fibers[thread] = {};
+    Fiber& fiber = block->fibers[thread] = {};
     getcontext(&fiber.context);
-    fiber.context.uc_stack = {&stacks[thread * STACK_BYTES], 0, STACK_BYTES};
+    fiber.context.uc_stack = {&block->stacks[thread * STACK_BYTES], 0, STACK_BYTES};
     fiber.context.uc_link = &scheduler;
     makecontext(&fiber.context, run_thread, 0);
     fiber.context.uc_stack = {};  // Or ASan clears the stack's shadow at every switch.
   }
+}
+
+// Returns whether the block has finished, and not just made way for the others.
+inline bool run_block(std::mt19937& random) {
   std::vector<int> warps(BLOCK / 32), lanes(32);
   std::iota(warps.begin(), warps.end(), 0);
   std::iota(lanes.begin(), lanes.end(), 0);
-  while (block_barrier.members > 0) {
+  block->yielding = false;
+  while (block->barrier.members > 0) {
     bool progress = false;
     std::shuffle(warps.begin(), warps.end(), random);
     std::shuffle(lanes.begin(), lanes.end(), random);
@@ -109,10 +127,13 @@ inline void run_block(std::mt19937& random) {
       for (bool moved = true; moved; progress |= moved) {
         moved = false;
         for (int lane : lanes) {
-          Fiber& fiber = fibers[threadIdx.x = 32 * warp + lane];
+          Fiber& fiber = block->fibers[threadIdx.x = 32 * warp + lane];
           if (!fiber.done && (!fiber.awaited || fiber.awaited->round != fiber.awaited_round)) {
             swapcontext(&scheduler, &fiber.context);
             moved = true;
+            if (block->yielding) {
+              return false;
+            }
           }
         }
       }
@@ -121,16 +142,28 @@ inline void run_block(std::mt19937& random) {
       fail("deadlock: threads wait at different barriers");
     }
   }
+  return true;
 }
 
-inline void run_grid(unsigned blocks) {
-  std::mt19937 random(blocks);
-  std::vector<unsigned> order(gridDim.x = blocks);
-  std::iota(order.begin(), order.end(), 0);
-  std::shuffle(order.begin(), order.end(), random);
-  for (unsigned block : order) {
-    blockIdx.x = block;
-    run_block(random);
+inline void run_grid(unsigned count, bool resident) {
+  static std::vector<Block> blocks;
+  blocks.resize(std::max<size_t>(blocks.size(), resident ? count : 1));
+  std::mt19937 random(count);
+  std::deque<unsigned> waiting(gridDim.x = count);
+  std::iota(waiting.begin(), waiting.end(), 0);
+  std::shuffle(waiting.begin(), waiting.end(), random);
+  for (size_t turn = 0; !waiting.empty(); ++turn, waiting.pop_front()) {
+    blockIdx.x = waiting.front();
+    block = &blocks[resident ? blockIdx.x : 0];
+    if (turn < count) {
+      start_block();
+    }
+    if (!run_block(random)) {
+      if (!resident || waiting.size() == 1) {
+        fail("deadlock: a block waits for one that is not running");
+      }
+      waiting.push_back(blockIdx.x);
+    }
   }
 }
 
@@ -138,11 +171,11 @@ inline void run_grid(unsigned blocks) {
 template <class T>
 const T* exchange(unsigned mask, T value) {
   static T values[2][BLOCK];
-  Barrier& barrier = warp_barriers[threadIdx.x / 32];
+  Barrier& barrier = block->warp_barriers[threadIdx.x / 32];
   if (mask != ~0u || barrier.members != 32) {
     fail("a warp operation without all 32 lanes");
   }
-  T* side = values[fibers[threadIdx.x].exchanges++ % 2];
+  T* side = values[block->fibers[threadIdx.x].exchanges++ % 2];
   side[threadIdx.x] = value;
   wait_at(barrier);
   return side + threadIdx.x / 32 * 32;
@@ -171,8 +204,8 @@ T update(T* address, T value) {
 }  // namespace shim
 
 // clang-format off
-inline void __syncthreads() { shim::wait_at(shim::block_barrier); }
-inline void __syncwarp() { shim::wait_at(shim::warp_barriers[threadIdx.x / 32]); }
+inline void __syncthreads() { shim::wait_at(shim::block->barrier); }
+inline void __syncwarp() { shim::wait_at(shim::block->warp_barriers[threadIdx.x / 32]); }
 template <class T> T __shfl_sync(unsigned mask, T value, int lane, int width = 32) { return shim::exchange(mask, value)[threadIdx.x % 32 / width * width + lane % width]; }
 template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits) { return __shfl_sync(mask, value, threadIdx.x ^ bits); }
 template <class T> T __shfl_up_sync(unsigned mask, T value, unsigned by) { return __shfl_sync(mask, value, threadIdx.x - (threadIdx.x % 32 < by ? 0 : by)); }
@@ -181,6 +214,10 @@ inline unsigned __ballot_sync(unsigned mask, bool vote) { return shim::lanes_wit
 inline unsigned __reduce_or_sync(unsigned mask, unsigned value) {
   const unsigned* values = shim::exchange(mask, value);
   return std::accumulate(values, values + 32, 0u, std::bit_or<>());
+}
+inline unsigned __reduce_add_sync(unsigned mask, unsigned value) {
+  const unsigned* values = shim::exchange(mask, value);
+  return std::accumulate(values, values + 32, 0u);
 }
 inline unsigned __reduce_max_sync(unsigned mask, unsigned value) {
   const unsigned* values = shim::exchange(mask, value);

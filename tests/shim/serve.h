@@ -55,10 +55,11 @@ std::function<void(size_t)> binder(void (*kernel)(Parameters...)) {
 inline int serve(const std::map<std::string, std::function<void(size_t)>>& kernels) {
   char name[100];
   unsigned blocks;
+  int resident;
   size_t count;
-  while (std::scanf("%99s %u %zu", name, &blocks, &count) == 3) {
+  while (std::scanf("%99s %u %d %zu", name, &blocks, &resident, &count) == 4) {
     kernels.at(name)(count);
-    run_grid(blocks);
+    run_grid(blocks, resident);
     for (auto [data, bytes] : arrays) {
       std::fwrite(data, 1, bytes, stdout);
       std::free(data);
