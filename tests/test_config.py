@@ -20,6 +20,10 @@ def mine(**changes):
     return {"suite": "mine", "experiments": {"mine": GOOD | changes}}
 
 
+def knowing(answers):
+    return {"datasets": {"rmat13": {"source": "rmat:scale=13", "known": answers}}}
+
+
 def cases(plan, name="mine"):
     return [str(case).split() for case in next(iter(plan.jobs[name].values())).cases]
 
@@ -34,6 +38,10 @@ def cases(plan, name="mine"):
         ({"timing": {"timeout_s": 0.1}}, "timeout_s must exceed"),
         ({"mirror": "nowhere"}, "neither a folder nor"),
         ({"datasets": {"rmat13": {"source": "reddit", "known": {"tri": 1}}}}, "workload 'tri'"),
+        (knowing({"ktruss q=5": 1}), "datasets.rmat13: unknown parameter 'q'; valid: k"),
+        (knowing({"ktruss k=1": 1}), "k must be an integer from 2"),
+        (knowing({"ktruss k=5": 1, "ktruss": 2}), "two known answers are for"),
+        (mine(workload="ktruss", variants=["scipy"], parameters={"k": 1}), "k must be .* from 2"),
         (mine(dataset=["x"]), "experiments.mine: unknown key 'dataset'.*'datasets'"),
         (mine(workload="spnm"), "unknown workload 'spnm'.*valid: .*spmm"),
         (mine(variants=["scipi"]), "unknown variant 'scipi'.*valid: scipy, cpu"),
@@ -77,6 +85,15 @@ def test_layers_amend_or_replace_an_experiment(tmp_path):
     assert [case[0] for case in cases(Plan({}), "quick-spmm")] == ["scipy"] * 3
     replaced = Plan({"experiments": {"quick-spmm": GOOD | {"variants": ["scipy"]}}})
     assert len(cases(replaced, "quick-spmm")) == 1
+
+
+def test_a_known_answer_holds_only_for_its_parameters():
+    experiment = mine(
+        workload="ktruss", datasets="rmat13", variants="scipy", parameters={"k": [3, 4, 5]}
+    )
+    answers = {"ktruss k=3": 30, "ktruss": 50, "ktruss k=9": 90, "trussness": 1}
+    (job,) = Plan(experiment | knowing(answers)).jobs["mine"].values()
+    assert job.known == {(3,): 30, (5,): 50}
 
 
 def test_a_repeated_key_is_refused(tmp_path):

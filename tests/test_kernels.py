@@ -8,7 +8,7 @@ from sparsemark.ops import orient, triangles_gpu
 from sparsemark.ops.gsparse import language, lowering
 from sparsemark.ops.gsparse.schedule import Schedule
 from sparsemark.ops.gsparse.stages import stages_of
-from sparsemark.ops.truss import peel
+from sparsemark.ops.truss import peeler
 from tests.shim import KernelFault
 
 nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
@@ -22,8 +22,10 @@ MACROS = {
     "TILE": triangles_gpu.CORE_TILE,
     "MAX_CORE": triangles_gpu.MAX_CORE,
     "MAX_HUBS": triangles_gpu.MAX_CORE,
-    "SHRINK_PERCENT": peel.SHRINK_PERCENT,
-    **peel.LAB,
+    "SHRINK_PERCENT": peeler.SHRINK_PERCENT,
+    "MARKING": 0,
+    "MASKED": 1,
+    "WEIGHING": 1,
     "DIRECTED": 1,
     "AFFECTED": 1,
     "TILES": 4,

@@ -7,7 +7,7 @@ import scipy.io
 
 from sparsemark.data.sources import parse
 from sparsemark.datasets import DataFolder
-from sparsemark.ops import count_triangles
+from sparsemark.ops import count_triangles, ktruss, trussness
 from tests.conftest import HAS_GPU
 
 
@@ -19,7 +19,13 @@ def test_every_file_gives_its_expected_figures(mirror, data):
         dataset = data.load(parse(str(mirror / row["path"])))
         found = dict(dataset.record)
         if row["triangles"]:
-            found["triangles"] = count_triangles(dataset.matrix, "gpu" if HAS_GPU else "cpu")
+            device = "gpu" if HAS_GPU else "cpu"
+            found["triangles"] = count_triangles(dataset.matrix, device)
+            found["truss5_edges"] = len(ktruss(dataset.matrix, 5, device))
+            decomposition = trussness(dataset.matrix, device)
+            found["max_truss_k"] = largest = decomposition.largest_k
+            found["max_truss_edges"] = len(ktruss(dataset.matrix, largest, device))
+            assert np.sum(decomposition.trussness == largest) == found["max_truss_edges"]
         for column in (
             "rows",
             "cols",
@@ -27,6 +33,9 @@ def test_every_file_gives_its_expected_figures(mirror, data):
             "self_loops",
             "explicit_zeros",
             "triangles",
+            "truss5_edges",
+            "max_truss_k",
+            "max_truss_edges",
             "sha256",
         ):
             if row[column]:

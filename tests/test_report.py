@@ -15,6 +15,8 @@ FIGURES = [
     FigureSpec("breakdown", "parts"),
     FigureSpec("sweep", "line", x="tile"),
     FigureSpec("heatmap", "map", x="tile", y="dataset"),
+    FigureSpec("phases", "steps", y="dataset"),
+    FigureSpec("choices", "costs"),
 ]
 
 
@@ -30,6 +32,7 @@ def row(dataset, variant, ms, plan_ms=0.0, tile=None, **more):
             "samples_ms": samples,
             "plan_ms": plan_ms,
             "tune_ms": 0,
+            **({"phase_first_ms": ms / 4, "phase_second_ms": 3 * ms / 4} if tile else {}),
         }
     return case | outcome | {"tile": tile, "check": "exact", "device": "GPU A"} | more
 
@@ -73,6 +76,23 @@ def test_curves_show_the_best_so_far():
     ]
     figure = build.paint(compare(table(*rows)), FigureSpec("curve", "c", x="tile", y="tried"))
     assert [list(line.get_ydata()) for line in figure.axes[0].lines[:2]] == [[2, 1, 1], [1.5]]
+
+
+def test_a_choice_costs_its_best_time_over_the_best_of_all():
+    times = {(1, "on"): 2, (1, "off"): 8, (2, "on"): 6, (2, "off"): 5}
+    rows = [row("a", "base", ms, tile=tile, mode=mode) for (tile, mode), ms in times.items()]
+    about = Description("e", "w", ["k"], ["tile", "mode"], ["base"], [])
+    comparison = compare(tables.from_rows(about, [*rows, row("a", "faster", 1)]))
+    ax = build.paint(comparison, FigureSpec("choices", "c")).axes[0]
+    labels = [label.get_text() for label in ax.get_yticklabels()]
+    costs = {labels[int(text.get_position()[1])]: float(text.get_text()) for text in ax.texts}
+    assert costs == {"tile 1": 1, "tile 2": 2.5, "mode on": 1, "mode off": 2.5}
+
+
+def test_phases_are_those_of_the_fastest_setting():
+    rows = [row("a", "base", 1), row("a", "x", 8, tile=1), row("a", "x", 4, tile=2)]
+    ax = build.paint(compare(table(*rows)), FigureSpec("phases", "p", y="dataset")).axes[0]
+    assert [bar.get_width() for bar in ax.patches] == [1, 3]
 
 
 def test_means_never_pool_devices():

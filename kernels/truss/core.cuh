@@ -56,21 +56,20 @@ struct Piece {
     }
   }
 
-  // Calls take(u, column, edges, sum) for this lane's sums at the set bits of B. `edges` is the
-  // word of B's row u from first_v on, and `column` the bit in it.
+  // Calls take(u, v, sum) for this lane's sums at the set bits of B.
   template <class Take>
   __device__ void for_each_edge(const uint32* __restrict__ bits, int64 core, Take take) const {
 #pragma unroll
     for (int group = 0; group < ROW_GROUPS; ++group) {
       const int32 u = first_u + 8 * group + lane_id() / 4;
-      const uint32 edges = bits[word_at(core, u, first_v / 32)];
-      const uint32 own = edges >> 2 * (lane_id() % 4);
+      const uint32 edges = bits[word_at(core, u, first_v / 32)] >> 2 * (lane_id() % 4);
 #pragma unroll
       for (int j = 0; j < COLUMN_GROUPS; ++j) {
 #pragma unroll
         for (int c = 0; c < 2; ++c) {
-          if (own >> (8 * j + c) & 1) {
-            take(u, 8 * j + 2 * (lane_id() % 4) + c, edges, sums[group / 2][j][group % 2 * 2 + c]);
+          if (edges >> (8 * j + c) & 1) {
+            take(u, first_v + 8 * j + 2 * (lane_id() % 4) + c,
+                 sums[group / 2][j][group % 2 * 2 + c]);
           }
         }
       }

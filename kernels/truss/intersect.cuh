@@ -12,6 +12,7 @@
 #include "truss/hub_words.cuh"
 
 constexpr int32 NO_EDGE = -1;
+constexpr int RUN_EDGES = 256;       // From so many edges a block, they are dealt 32 at a time.
 constexpr int MOST_UNITS = 1 << 20;  // For one edge, so that a block's sum cannot overflow.
 
 struct Hubs {

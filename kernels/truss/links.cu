@@ -6,7 +6,6 @@
 // Macros: CHUNK.
 
 #include "common/search.cuh"
-#include "common/warp.cuh"
 
 // Also gives each slot the key by which in-lists are sorted: its target, or the last if it has
 // none.
@@ -59,19 +58,6 @@ extern "C" __global__ void find_slots(const int2* __restrict__ ends, int64 edges
   }
 }
 
-// A bit for each slot, a byte to a thread. Unlike the supports, the bits fit the L2 cache.
-extern "C" __global__ void mark_strong(const int4* __restrict__ supports, int64 chunks, int64 level,
-                                       uint8* marks) {
-  static_assert(CHUNK == 8);
-  const int64 chunk = global_thread();
-  if (chunk < chunks) {
-    const auto four = [=](int4 s) {
-      return (s.x > level) | (s.y > level) << 1 | (s.z > level) << 2 | (s.w > level) << 3;
-    };
-    marks[chunk] = four(supports[2 * chunk]) | four(supports[2 * chunk + 1]) << 4;
-  }
-}
-
 // Writes value_of(slot) for each edge. A block takes SPAN edges, so that several loads are in
 // flight.
 template <class Value, class ValueOf>
@@ -92,8 +78,9 @@ __device__ inline void carry_back(const int32* __restrict__ edge_slots, int64 ed
 }
 
 extern "C" __global__ void write_truss(const int32* __restrict__ edge_slots, int64 edges,
-                                       const uint8* __restrict__ marks, uint8* kept) {
-  carry_back(edge_slots, edges, kept, [=](uint32 slot) { return marks[slot / 8] >> slot % 8 & 1; });
+                                       const uint32* __restrict__ marks, uint8* kept) {
+  carry_back(edge_slots, edges, kept,
+             [=](uint32 slot) { return marks[slot / 32] >> slot % 32 & 1; });
 }
 
 extern "C" __global__ void write_trussness(const int32* __restrict__ edge_slots, int64 edges,

@@ -9,18 +9,17 @@
 // No triangles are stored: intersect.cuh finds them as needed, in lists that are compacted whenever
 // they have shrunk to SHRINK_PERCENT. All threads hold the same State, and take the same branches.
 //
-// Macros: CHUNK; SHRINK_PERCENT; MIN_BLOCKS, the blocks of one multiprocessor.
+// Macros: CHUNK; SHRINK_PERCENT.
 
 #include "truss/compact.cuh"
+#include "truss/costs.cuh"
 #include "truss/intersect.cuh"
 #include "truss/queue.cuh"
 
 static_assert(CHUNK == 8, "a thread takes a chunk's stamps as one word");
 
-// Costs, in look-ups.
-constexpr float RECOUNT_START_COST = 4e6f;
-constexpr float COMPACT_EDGE_COST = 1.5f;
-constexpr float ORIENTED_SHARE = 0.4f;  // A count looks up only this much of each list.
+constexpr int WIDE_WAYS = 3;
+constexpr int ENTRIES_A_TRIANGLE = 4;  // Typically, in the list of an edge that leaves.
 
 // Of the edges that were alive when a level began.
 struct Census {
@@ -72,6 +71,8 @@ struct Peeler {
   const int32* __restrict__ owners;
   const Hubs hubs;
   const Spare spare;
+  const int32 all_chunks;
+  const bool keeps_levels;  // Else there is one level, and an edge that left has at most that.
   int32* supports;
   uint8* stamps;
 
@@ -251,7 +252,9 @@ struct Peeler {
   // Runs rounds until none leaves an edge with `level` triangles or fewer.
   __device__ void finish_level() {
     for (uint32 head = 0; head < queue.size; ++rounds) {
-      if (queue.size - head <= NARROW_EDGES * gridDim.x) {
+      // A block that has a thread for each entry of its lists is soonest done with one at a time.
+      const uint32 edges_each = (queue.size - head - 1) / gridDim.x + 1;
+      if (edges_each * (level + 1.0f) * ENTRIES_A_TRIANGLE <= BLOCK) {
         subtract<1>(head);
       } else {
         subtract<WIDE_WAYS>(head);
@@ -262,11 +265,16 @@ struct Peeler {
     }
   }
 
+  __device__ static float subtracting_cost(const Census& census) {
+    return MEETING_COST * census.queued + census.queued_lengths;
+  }
+
   __device__ bool worth_recounting(const Census& census, float eagerness) const {
     const float share = float(census.staying) / listed;
     const float cost = RECOUNT_START_COST + COMPACT_EDGE_COST * listed +
+                       MEETING_COST / 2 * census.staying +
                        ORIENTED_SHARE * share * census.staying_lengths + census.staying_supports;
-    return worth_compacting(census.staying) && cost < eagerness * census.queued_lengths;
+    return worth_compacting(census.staying) && cost < eagerness * subtracting_cost(census);
   }
 
   // Drops the queued edges, and counts the supports of the `staying` ones anew.
@@ -321,7 +329,9 @@ struct Peeler {
       } else if (worth_recounting(census, eagerness)) {
         recount(census.staying);
       } else {
-        if (worth_compacting(census.staying + census.queued)) {
+        // With no later level to profit, this one must repay the copy.
+        const bool repaid = keeps_levels || census.queued_lengths > COMPACT_EDGE_COST * listed;
+        if (repaid && worth_compacting(census.staying + census.queued)) {
           compact_lists(census.staying + census.queued);
         }
         finish_level();
@@ -329,9 +339,6 @@ struct Peeler {
       }
     }
   }
-
-  const int32 all_chunks;
-  const bool keeps_levels;
 };
 
 // What the kernel needs as zeros, and the number of its rounds.
@@ -342,7 +349,7 @@ struct Control {
 
 // Peels from `first_level` to `last_level`. Stamps and `control`, with the Grid's scratch memory
 // after it, start as zeros. A recount is taken if it costs under `recount_percent` of a round.
-extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
+extern "C" __global__ void __launch_bounds__(BLOCK, 1)
     peel(const int32* __restrict__ targets, const int32* __restrict__ owners, int64 chunks,
          const uint32* offsets, const int32* neighbours, const int32* slots, int64 vertices,
          int64 edges, const HubWord* __restrict__ hub_words, int64 hubs, uint32* spare_offsets,
@@ -350,23 +357,17 @@ extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
          int32* queued, int32* supports, uint8* stamps, uint64* scratch, int64 first_level,
          int64 last_level, int64 recount_percent) {
   Control* control = reinterpret_cast<Control*>(scratch);
-  Peeler peeler{
-      targets,
-      owners,
-      Hubs{hub_words, slots, uint32(hubs)},
-      Spare{spare_offsets, spare_neighbours, spare_slots, kept_words, vertices, second_entry},
-      supports,
-      stamps,
-      Grid{scratch + 1},
-      Queue{queued, &control->taken},
-      Lists{offsets, neighbours, slots},
-      uint32(edges),
-      int32(chunks),
-      int32(first_level),
-      1,
-      0,
-      int32(chunks),
-      first_level != last_level};
+  const Hubs matrix{hub_words, slots, uint32(hubs)};
+  const Spare spare{spare_offsets, spare_neighbours, spare_slots,
+                    kept_words,    vertices,         second_entry};
+  const Grid grid{scratch + 1};
+  const Queue queue{queued, &control->taken};
+  const Lists lists{offsets, neighbours, slots};
+  // clang-format off
+  Peeler peeler{targets, owners, matrix, spare, int32(chunks), first_level != last_level,
+                supports, stamps, grid, queue, lists, uint32(edges), int32(chunks),
+                int32(first_level)};
+  // clang-format on
   Queue::start();
   peeler.peel_to(last_level, recount_percent / 100.0f);
   if (global_thread() == 0) {

@@ -46,19 +46,19 @@ struct Bitmaps {
     const uint4 loaded = __ldg(reinterpret_cast<const uint4*>(lists.short_targets) + chunk);
     const uint32 pairs[] = {loaded.x, loaded.y, loaded.z, loaded.w};
     uint32 hits = 0;  // Each look-up shifts its bit in from the top.
-    const auto look_up = [&](uint32 id, uint32 shift) {
+    const auto look_up = [&](int i, uint32 id, uint32 shift) {
       const uint32 bits = *word(region, id);
       const uint32 shifted = __funnelshift_r(bits, 0, shift);
       hits = __funnelshift_r(hits, shifted, 1);
       if (shifted & 1) {
-        tally.hit(word(region, id) - table, __popc(__funnelshift_r(0, bits, shift)));
+        tally.hit(i, word(region, id) - table, __popc(__funnelshift_r(0, bits, shift)));
       }
     };
 #pragma unroll
     for (int i = 0; i < CHUNK / 2; ++i) {
       const uint32 pair = __vminu2(pairs[i], ceilings);
-      look_up(pair & 0xffff, pair);
-      look_up(pair >> 16, pair >> 16);
+      look_up(2 * i, pair & 0xffff, pair);
+      look_up(2 * i + 1, pair >> 16, pair >> 16);
     }
     return hits >> (32 - CHUNK);
   }
@@ -121,7 +121,7 @@ struct HashSets {
       }
       if ((difference & ~PASSED) == 0) {
         hits += 1u << i;
-        tally.hit(place, 0);
+        tally.hit(i, place, 0);
       }
     }
     return hits;

@@ -8,11 +8,13 @@
 // Lists too long for the table are taken in windows, so there is no limit on degrees.
 //
 // A tally keeps what is found. It has the constants TABLE_WORDS and MOST_CHUNKS (in bitmaps), and:
-//   begin(part), end(part)          around the use of one tableful; the whole block calls them;
-//   note_word(word, slot, is_first) for an inserted id; is_first() if the word has no smaller one;
-//   hit(word, rank)                 for a triangle, by the place of w in the table;
-//   take(hits, chunk, dealt)        for each lane's chunk, by the whole warp;
-//   end_task(task, dealt)           for a task that had chunks, with its place among those dealt.
+//   begin(part), end(part)           around the use of one tableful; the whole block calls them;
+//   note_word(word, slot, is_first)  for an inserted id; is_first() if its word has no smaller one;
+//   tag(number)                      what it will need of a task, which is loaded ahead with the
+//   task; wants(tag)                       whether the task is to run; begin_chunk(chunk) before a
+//   lane looks a chunk up; hit(i, word, rank)               for a triangle, by the places of w in
+//   the chunk and the table; take(hits, chunk, dealt)         after that, by the whole warp;
+//   `dealt` numbers its tasks; end_task(tag, dealt)             for each task that had chunks.
 #pragma once
 
 #include "common/warp.cuh"
@@ -35,12 +37,12 @@ struct alignas(8) Dealt {
   uint32 region;
 };
 
-// Runs the 32 tasks that the lanes hold, from number `batch` on.
+// Runs the 32 tasks that the lanes hold.
 template <class Sets, class Tally>
-__device__ void run_batch(const Sets& sets, Task task, uint32 batch, int32 first_vertex,
-                          Dealt* dealt, Tally& tally) {
+__device__ void run_batch(const Sets& sets, Task task, int32 tag, int32 first_vertex, Dealt* dealt,
+                          Tally& tally) {
   uint32 region = NO_REGION;
-  if (task.chunks != 0) {
+  if (task.chunks != 0 && tally.wants(tag)) {
     region = sets.region_of(first_vertex + uint16(task.middle - first_vertex));
   }
   const int length = region == NO_REGION ? 0 : task.chunks;
@@ -62,12 +64,16 @@ __device__ void run_batch(const Sets& sets, Task task, uint32 batch, int32 first
     const Dealt mine = *own;
     current += __popc(heads);
     const int32 chunk = uint32(mine.chunk_base) + base + lane_id();
-    const uint32 hits = base + lane_id() < chunks ? sets.find(mine.region, chunk, tally) : 0;
+    uint32 hits = 0;
+    if (base + lane_id() < chunks) {
+      tally.begin_chunk(chunk);
+      hits = sets.find(mine.region, chunk, tally);
+    }
     tally.take(hits, chunk, own - dealt);
   }
   __syncwarp();
   if (length != 0) {
-    tally.end_task(batch + lane_id(), __popc(busy & lanes_below()));
+    tally.end_task(tag, __popc(busy & lanes_below()));
   }
 }
 
@@ -75,17 +81,22 @@ __device__ void run_batch(const Sets& sets, Task task, uint32 batch, int32 first
 template <class Sets, class Tally>
 __device__ void run_part(const Sets& sets, int words, const Tile& part, const Task* tasks,
                          Dealt* dealt, Tally& tally) {
+  struct Tagged {
+    Task task;
+    int32 tag;
+  };
   const auto fetch = [&](uint32 batch) {
-    return batch + lane_id() < part.end_task ? tasks[batch + lane_id()] : Task{};
+    const uint32 number = batch + lane_id();
+    return number < part.end_task ? Tagged{tasks[number], tally.tag(number)} : Tagged{};
   };
   uint32 batch = part.first_task + warp_id() * WARP;
-  Task task = fetch(batch);
+  Tagged own = fetch(batch);
   tally.begin(part);
   build(sets, words, part.first_chunk, part.end_chunk, tally);
   for (; batch < part.end_task; batch += BLOCK) {
-    const Task upcoming = fetch(batch + BLOCK);
-    run_batch(sets, task, batch, part.first_vertex, dealt, tally);
-    task = upcoming;
+    const Tagged upcoming = fetch(batch + BLOCK);
+    run_batch(sets, own.task, own.tag, part.first_vertex, dealt, tally);
+    own = upcoming;
   }
   __syncthreads();
   tally.end(part);

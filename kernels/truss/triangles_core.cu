@@ -44,6 +44,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
   Piece piece(core);
   piece.multiply(bits, core, piece.first_v / SLAB + 1);
   uint32 found = 0;
-  piece.for_each_edge(bits, core, [&](int32, int, uint32, int32 sum) { found += sum; });
+  piece.for_each_edge(bits, core, [&](int32, int32, int32 sum) { found += sum; });
   add_block_sum(total, found);
 }

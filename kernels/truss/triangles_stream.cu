@@ -14,11 +14,20 @@ struct TriangleTally {
     triangles += __popc(hits);
   }
 
+  __device__ int32 tag(uint32) const {
+    return 0;
+  }
+
+  __device__ bool wants(int32) const {
+    return true;
+  }
+
   template <class IsFirst>
   __device__ void note_word(int, int64, IsFirst) {}
   __device__ void begin(const Tile&) {}
-  __device__ void hit(int, int) {}
-  __device__ void end_task(uint32, int) {}
+  __device__ void begin_chunk(int32) {}
+  __device__ void hit(int, int, int) {}
+  __device__ void end_task(int32, int) {}
   __device__ void end(const Tile&) {}
 };
 

@@ -226,6 +226,7 @@ inline unsigned __reduce_max_sync(unsigned mask, unsigned value) {
 
 template <class T, class U> T atomicAdd(T* address, U value) { return shim::update(address, T(*address + value)); }
 template <class T, class U> T atomicOr(T* address, U value) { return shim::update(address, T(*address | value)); }
+template <class T, class U> T atomicAnd(T* address, U value) { return shim::update(address, T(*address & value)); }
 template <class T> T atomicCAS(T* address, T expected, T value) { return shim::update(address, *address == expected ? value : *address); }
 
 template <class T> T __ldg(const T* address) { return *address; }

@@ -1,6 +1,7 @@
 """A graph arranged for peeling on the GPU. An edge is known by its slot in the oriented lists."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class Links:
         return len(self.lists.owners)
 
 
+@cache
 def _kernels() -> runtime.Kernels:
     return runtime.Kernels("truss/links.cu", CHUNK=CHUNK, SPAN=SPAN)
 
@@ -68,11 +70,9 @@ def link(graph: Graph) -> Links:
     return Links(replace(lists, in_starts=in_starts), offsets, adjacent[1], in_slots, edge_slots)
 
 
-def write_truss(links: Links, supports: Array, level: int, kept: Array) -> None:
-    """Marks the caller's edges that have more than `level` triangles."""
-    launch, marks = _kernels().launch, runtime.arrays().empty(links.chunks, np.uint8)
-    launch("mark_strong", blocks_for(links.chunks), supports, links.chunks, level, marks)
-    launch("write_truss", blocks_for(links.edges, SPAN), links.edge_slots, links.edges, marks, kept)
+def write_truss(links: Links, marks: Array, kept: Array) -> None:
+    blocks = blocks_for(links.edges, SPAN)
+    _kernels().launch("write_truss", blocks, links.edge_slots, links.edges, marks, kept)
 
 
 def write_trussness(links: Links, levels: Array, out: Array) -> None:

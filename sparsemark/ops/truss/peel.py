@@ -1,24 +1,22 @@
-"""Trusses on the GPU: count once, and then peel in one launch (see peel.cu).
+"""Trusses on the GPU: count, and then peel in one launch (see peel.cu).
 
-A plan takes a graph that is on the GPU. Its call never waits for the host, and may be repeated, on
-one stream at a time.
+A plan takes a graph that is on the GPU. It may be called any number of times, on one stream at a
+time.
 """
 
 import numpy as np
 
 from sparsemark.cuda import runtime
+from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import MAX_INDEX, Array
 from sparsemark.ops.graph import Graph
 from sparsemark.ops.truss import links
+from sparsemark.ops.truss.peeler import SMALL_GRAPH, Peeler
 from sparsemark.ops.truss.supports import Supports
 from sparsemark.ops.wedges import CHUNK
 
-BLOCK = 1024
-SHRINK_PERCENT = 70
-GRID_NOTE_WORDS = 4
 RECOUNTS = {"cheaper": 100, "never": 0, "always": 2**62}
 """When to count anew: if it costs under so many percent of subtracting."""
-LAB = {"MIN_BLOCKS": 1, "RUN_EDGES": 256, "NARROW_EDGES": 1, "WIDE_WAYS": 4}
 
 
 class Peeling:
@@ -32,70 +30,52 @@ class Peeling:
         hubs: int | None = None,
         count_anew: str = "cheaper",
     ) -> None:
-        xp = runtime.arrays()
-        self._k, self._links = k, links.link(graph)
-        self._levels = (0, MAX_INDEX) if k is None else (min(k - 3, graph.vertices),) * 2
-        self._peels = graph.edges > 0 and (k is None or k > 3)
-        self._count = Supports(self._links, core, hubs if self._peels else 0)
-
-        # One buffer holds all that starts as zeros: supports, stamps, and the grid's scratch.
-        slots = self._links.chunks * CHUNK
-        self._blocks = runtime.device().multiprocessors * LAB["MIN_BLOCKS"]
-        stamps, scratch = slots * self._peels, 8 * (3 + 2 * GRID_NOTE_WORDS * self._blocks)
-        self._zeros = xp.empty(4 * slots + stamps + scratch, np.uint8)
-        self._supports = self._zeros[: 4 * slots].view(np.int32)
-        self._scratch = self._zeros[-scratch:].view(np.uint64)
-        if self._peels:
-            state = (self._supports, self._zeros[4 * slots : -scratch], self._scratch)
-            self._arguments = (
-                *self._graph(),
-                *_spare(graph),
-                *state,
-                *self._levels,
-                RECOUNTS[count_anew],
-            )
-            self._kernels = runtime.Kernels(
-                "truss/peel.cu", BLOCK=BLOCK, CHUNK=CHUNK, SHRINK_PERCENT=SHRINK_PERCENT, **LAB
-            )
-
-    def _graph(self) -> tuple:
-        linked, lists = self._links, self._links.lists
-        return (
-            *(lists.targets, lists.owners, linked.chunks),
-            *(linked.offsets, lists.split, linked.slots, lists.vertices, linked.edges),
-            *(self._count.hub_words, self._count.hubs),
-        )
+        xp, self._k, self._count_anew = runtime.arrays(), k, count_anew
+        self._links = linked = links.link(graph)
+        self._supports = Supports(linked, core, hubs, marking=k in (2, 3))
+        self._marks = xp.empty(blocks_for(linked.chunks * CHUNK, 32), np.uint32)
+        self._peeler, self._second_count = None, False
+        if graph.edges and k not in (2, 3):
+            levels = (0, MAX_INDEX) if k is None else (min(k - 3, graph.vertices),) * 2
+            self._peeler = Peeler(linked, self._supports, levels, RECOUNTS[count_anew])
 
     def __call__(self, out: Array) -> Array:
-        self._zeros.fill(0)
-        if self._k != 2:
-            self._count(self._supports)
-        if self._peels:
-            self._kernels.launch_resident("peel", self._blocks, *self._arguments)
-        if self._k is None:
-            links.write_trussness(self._links, self._supports, out)
+        if self._k == 2:
+            out.fill(1)
+        elif self._peeler is None:  # An edge in no triangle takes none from the others.
+            self._marks.fill(0)
+            self._supports.count(self._marks)
+            links.write_truss(self._links, self._marks, out)
         else:
-            links.write_truss(self._links, self._supports, self._levels[0], out)
+            self._count_and_peel(self._peeler, out)
         return out
+
+    def _count_and_peel(self, peeler: Peeler, out: Array) -> None:
+        peeler.clear()
+        self._supports.count(peeler.counts)
+        if self._k is None:
+            peeler.peel()
+            links.write_trussness(self._links, peeler.supports, out)
+            return
+        self._second_count = self._wants_second_count(peeler)
+        if self._second_count:
+            peeler.clear()
+            self._supports.count_among(self._marks, peeler.counts)
+        peeler.peel()
+        peeler.mark_strong(self._marks)
+        links.write_truss(self._links, self._marks, out)
+
+    def _wants_second_count(self, peeler: Peeler) -> bool:
+        """Whether to drop the first weak edges by counting without them. If so, marks the rest."""
+        forced = self._count_anew == "always"
+        if not forced and (self._count_anew == "never" or self._links.edges < SMALL_GRAPH):
+            return False
+        return peeler.weigh_strong(self._marks) > 0 or forced
 
     def report(self) -> dict[str, int]:
         """Of the latest call: the rounds after the first count, and the bit matrices' sizes."""
-        rounds = int(self._scratch[0]) >> 32
         return {
-            "rounds": rounds,
-            "core_vertices": self._count.core,
-            "hub_vertices": self._count.hubs,
+            "rounds": self._peeler.rounds() + self._second_count if self._peeler else 0,
+            "core_vertices": self._supports.core,
+            "hub_vertices": self._supports.hubs,
         }
-
-
-def _spare(graph: Graph) -> tuple:
-    """Room for compacted lists, and the queue."""
-    xp = runtime.arrays()
-    first = graph.edges * SHRINK_PERCENT // 100
-    entries = 2 * (first + first * SHRINK_PERCENT // 100)
-    return (
-        xp.empty(2 * (graph.vertices + 1), np.uint32),
-        *(xp.empty(entries, np.int32), xp.empty(entries, np.int32), 2 * first),
-        xp.empty((2 * graph.edges // 32 + 1, 2), np.uint32),
-        xp.empty(graph.edges, np.int32),
-    )

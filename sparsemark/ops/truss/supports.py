@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from sparsemark.cuda import runtime
+from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import Array
 from sparsemark.ops import wedges
 from sparsemark.ops.truss.links import Links
 from sparsemark.ops.wedges import CHUNK, CORE_TILE, MAX_CORE
 
-CORE_COSTS = wedges.CoreCosts(launch=5e6, pair=0.1, triple=1e-3)
+CORE_COSTS = wedges.CoreCosts(launch=1e7, pair=0.05, triple=5e-4)
 SPARSEST_HUB_ROW = 1 / 256
 """In a bit matrix of less density, a look-up meets the cache less often than a search does."""
 MOST_HUB_PAIRS_AN_EDGE = 128
@@ -21,43 +22,57 @@ class Supports:
     """Counts, and leaves the bit matrix of the first `hubs` vertices in `hub_words`.
 
     Tensor cores take the triangles among the first `core`. Sizes are chosen unless given.
+    With `marking`, a count only sets a bit for each slot whose edge has a triangle.
     """
 
-    def __init__(self, links: Links, core: int | None, hubs: int | None) -> None:
+    def __init__(self, links: Links, core: int | None, hubs: int | None, marking: bool) -> None:
         lists, vertices = links.lists, links.lists.vertices
         degrees = wedges.hub_degrees(lists)
         if core is None:
             core = wedges.choose_core(degrees, vertices, CORE_COSTS)
         if hubs is None:
-            hubs = _choose_hubs(degrees, vertices, links.edges)
+            hubs = 0 if marking else _choose_hubs(degrees, vertices, links.edges)
         self.core = core = wedges.whole_tiles(core, vertices)
         self.hubs = hubs = wedges.whole_tiles(max(hubs, core), vertices)
         self.hub_words = runtime.arrays().empty((hubs * hubs // 32, 2), np.uint32)
-        slabs = wedges.core_slabs(core)
-
-        self._build = runtime.Kernels("truss/hubs.cu", MAX_HUBS=MAX_CORE)
-        self._rows = (links.offsets, lists.split, vertices, hubs, core, self.hub_words, slabs)
-        self._multiply = runtime.Kernels("truss/supports_core.cu", CHUNK=CHUNK, TILE=CORE_TILE)
-        self._product = (slabs, core, self.hub_words, hubs, links.offsets, lists.starts)
-        self._stream, self._tiles = runtime.Kernels("truss/supports_stream.cu", CHUNK=CHUNK), None
+        self._links, self._slabs, self._tiles = links, wedges.core_slabs(core), None
         if core < vertices:
             self._tiles = (*wedges.plan_stream(lists, links.edges, core, None), links.in_slots)
 
-    def __call__(self, supports: Array) -> None:
-        """`supports` has a zero for each slot."""
-        self._build.launch("build_hubs", self.hubs, *self._rows)
+        macros = {"CHUNK": CHUNK, "MARKING": int(marking)}
+        self._hub_kernels = runtime.Kernels("truss/hubs.cu", MAX_HUBS=MAX_CORE)
+        self._core_kernels = runtime.Kernels("truss/supports_core.cu", TILE=CORE_TILE, **macros)
+        self._stream_kernels = {
+            masked: runtime.Kernels("truss/supports_stream.cu", MASKED=int(masked), **macros)
+            for masked in (False, True)
+        }
+
+    def count(self, results: Array) -> None:
+        """`results` are unsigned, and start as zeros."""
+        lists = (self._links.offsets, self._links.lists.split, self._links.lists.vertices)
+        matrices = (self.hubs, self.core, self.hub_words, self._slabs)
+        self._hub_kernels.launch("build_hubs", self.hubs, *lists, *matrices)
+        self._credit(results, results[:0], masked=False)
+
+    def count_among(self, mask: Array, results: Array) -> None:
+        """After `count`: the same for the subgraph of the marked edges."""
+        lists = self._links.lists
+        rows = (lists.starts, lists.targets, lists.vertices, self.core)
+        self._core_kernels.launch("mask_core", blocks_for(32 * self.core), *rows, mask, self._slabs)
+        self._credit(results, mask, masked=True)
+
+    def _credit(self, results: Array, mask: Array, masked: bool) -> None:
+        matrices = (self._slabs, self.core, self.hub_words, self.hubs)
+        places = (self._links.offsets, self._links.lists.starts)
         blocks = wedges.core_blocks(self.core)
-        self._multiply.launch("write_core_supports", blocks, *self._product, supports)
+        self._core_kernels.launch("credit_core", blocks, *matrices, *places, results)
         if self._tiles:
-            self._stream.launch("add_supports", *self._tiles, supports)
+            self._stream_kernels[masked].launch("credit_streamed", *self._tiles, mask, results)
 
 
 def _choose_hubs(degrees: Array, vertices: int, edges: int) -> int:
-    """The most whose matrix is dense enough, and small beside the graph."""
+    """As many as are dense enough, or all if that is little more; and few beside the graph."""
     sizes = CORE_TILE * np.arange(1, len(degrees) + 1)
-    dense = sizes[degrees >= SPARSEST_HUB_ROW * sizes]
+    dense = int(sizes[degrees >= SPARSEST_HUB_ROW * sizes].max(initial=0))
     most = math.isqrt(MOST_HUB_PAIRS_AN_EDGE * edges)
-    return min(
-        most,
-        vertices if len(dense) == len(sizes) < MAX_CORE // CORE_TILE else int(dense.max(initial=0)),
-    )
+    return min(most, vertices if vertices <= 2 * dense + CORE_TILE else dense)
