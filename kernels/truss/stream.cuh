@@ -6,15 +6,6 @@
 // the lengths. A chunk's ids past the prefix need no mask: they are at least v, so not in v's list.
 //
 // Lists too long for the table are taken in windows, so there is no limit on degrees.
-//
-// A tally keeps what is found. It has the constants TABLE_WORDS and MOST_CHUNKS (in bitmaps), and:
-//   begin(part), end(part)           around the use of one tableful; the whole block calls them;
-//   note_word(word, slot, is_first)  for an inserted id; is_first() if its word has no smaller one;
-//   tag(number)                      what it will need of a task, which is loaded ahead with the
-//   task; wants(tag)                       whether the task is to run; begin_chunk(chunk) before a
-//   lane looks a chunk up; hit(i, word, rank)               for a triangle, by the places of w in
-//   the chunk and the table; take(hits, chunk, dealt)         after that, by the whole warp;
-//   `dealt` numbers its tasks; end_task(tag, dealt)             for each task that had chunks.
 #pragma once
 
 #include "common/warp.cuh"
@@ -31,6 +22,40 @@ constexpr int MAX_SPREAD = 8;
       const int32* __restrict__ task_starts, const Task* __restrict__ tasks,      \
       const Tile* __restrict__ tiles
 
+// A tally keeps what is found. It overrides what it needs of this one, which keeps nothing.
+// `dealt` numbers the tasks that a warp has at one time.
+struct IdleTally {
+  static constexpr int TABLE_WORDS = 6144;
+  static constexpr int32 MOST_CHUNKS = 0x7fffffff;  // A tile with more gets no bitmaps.
+
+  // Around the use of one tableful. The whole block calls them.
+  __device__ void begin(const Tile& part) {}
+  __device__ void end(const Tile& part) {}
+
+  // For each inserted id. is_first() says whether its word of the table has no smaller one.
+  template <class IsFirst>
+  __device__ void note_word(int word, int64 slot, IsFirst is_first) {}
+
+  // What it will need of a task. That is loaded ahead, with the task.
+  __device__ int32 tag(uint32 number) const {
+    return 0;
+  }
+
+  __device__ bool wants(Task task, int32 tag) const {
+    return true;
+  }
+
+  // Around a task that has chunks, on the lane that holds it.
+  __device__ void begin_task(Task task, int32 v, int dealt) {}
+  __device__ void end_task(int32 tag, int dealt) {}
+
+  // For a lane's chunk: before its look-ups; for each triangle, with the places of w in the chunk
+  // and in the table; and afterwards, by the whole warp.
+  __device__ void begin_chunk(int32 chunk) {}
+  __device__ void hit(int i, int word, int rank) {}
+  __device__ void take(uint32 hits, int32 chunk, int dealt) {}
+};
+
 // A task as its warp sees it: the warp's i-th chunk, if it is this task's, is chunk_base + i.
 struct alignas(8) Dealt {
   int32 chunk_base;
@@ -42,8 +67,9 @@ template <class Sets, class Tally>
 __device__ void run_batch(const Sets& sets, Task task, int32 tag, int32 first_vertex, Dealt* dealt,
                           Tally& tally) {
   uint32 region = NO_REGION;
-  if (task.chunks != 0 && tally.wants(tag)) {
-    region = sets.region_of(first_vertex + uint16(task.middle - first_vertex));
+  const int32 middle = first_vertex + uint16(task.middle - first_vertex);
+  if (task.chunks != 0 && tally.wants(task, tag)) {
+    region = sets.region_of(middle);
   }
   const int length = region == NO_REGION ? 0 : task.chunks;
   const int offset = warp_inclusive_sum(length) - length;
@@ -51,6 +77,7 @@ __device__ void run_batch(const Sets& sets, Task task, int32 tag, int32 first_ve
   const uint32 busy = __ballot_sync(ALL_LANES, length != 0);
   if (length != 0) {
     dealt[__popc(busy & lanes_below())] = Dealt{task.first_chunk - offset, region};
+    tally.begin_task(task, middle, __popc(busy & lanes_below()));
   }
   __syncwarp();
 

@@ -11,7 +11,7 @@
 constexpr int MIN_BLOCKS = 6;
 constexpr int32 MASKED_OUT = -0x7fffffff;  // A sum that starts here stays negative.
 
-struct SupportTally {
+struct SupportTally : IdleTally {
   static constexpr int TABLE_WORDS = 4096;
   static constexpr int32 MOST_CHUNKS = TABLE_WORDS / (CHUNK * MIN_SPREAD);
 
@@ -47,7 +47,7 @@ struct SupportTally {
     return task_slots[task];
   }
 
-  __device__ bool wants(int32 slot) const {
+  __device__ bool wants(Task, int32 slot) const {
     return !MASKED || is_marked(mask, slot);
   }
 
@@ -114,6 +114,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
   if (tile.first_chunk == tile.end_chunk) {
     return;
   }
-  SupportTally tally{shared, task_slots, mask, results};
+  SupportTally tally{{}, shared, task_slots, mask, results};
   stream_tile(Lists{starts, targets, owners, short_targets}, task_starts, tasks, tile, tally);
 }

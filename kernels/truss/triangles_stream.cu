@@ -4,31 +4,12 @@
 
 constexpr int MIN_BLOCKS = 6;
 
-struct TriangleTally {
-  static constexpr int TABLE_WORDS = 6144;
-  static constexpr int32 MOST_CHUNKS = 0x7fffffff;
-
+struct TriangleTally : IdleTally {
   uint32 triangles = 0;
 
   __device__ void take(uint32 hits, int32, int) {
     triangles += __popc(hits);
   }
-
-  __device__ int32 tag(uint32) const {
-    return 0;
-  }
-
-  __device__ bool wants(int32) const {
-    return true;
-  }
-
-  template <class IsFirst>
-  __device__ void note_word(int, int64, IsFirst) {}
-  __device__ void begin(const Tile&) {}
-  __device__ void begin_chunk(int32) {}
-  __device__ void hit(int, int, int) {}
-  __device__ void end_task(int32, int) {}
-  __device__ void end(const Tile&) {}
 };
 
 extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)

@@ -11,7 +11,7 @@ from sparsemark.harness.spec import Axis, Value, Variant, Workload, workload_nam
 Grid = Mapping[str, object]
 """By name, one value or a list of them."""
 Known = dict[tuple[Value, ...], int]
-"""One workload's published answers, by the values of its parameters."""
+"""One workload's published answers, by `Workload.answer_key`."""
 
 MOST_CASES = 100_000
 
@@ -48,8 +48,9 @@ def known_cell(key: str) -> tuple[str, tuple[Value, ...]]:
     """The workload and parameters of a text like `ktruss k=5`. Others take their defaults."""
     name, *settings = key.split() or [key]
     grid = dict(setting.partition("=")[::2] for setting in settings)
-    (point,) = _points("parameter", workload_named(name).parameters, grid)
-    return name, tuple(point.values())
+    workload = workload_named(name)
+    (point,) = _points("parameter", workload.parameters, grid)
+    return name, workload.answer_key(point)
 
 
 def _settings(name: str, variant: Variant, grid: Grid) -> list[dict[str, Value]]:

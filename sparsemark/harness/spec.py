@@ -1,6 +1,7 @@
 """What a workload declares. A variant never times, checks or writes: the harness does."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
@@ -18,27 +19,32 @@ Run = Callable[..., Any]
 
 @dataclass(frozen=True)
 class Axis:
-    """A parameter or an option: one of `choices`, a text, or else an integer within `limits`."""
+    """A parameter or an option: one of `choices`, a text, or else a number within `limits`."""
 
     default: Value
-    """None leaves the choice to the variant, and is written `auto`."""
+    """None is no value, and is written as `unset` says."""
     choices: tuple[Value, ...] = ()
-    limits: tuple[int, int] = (1, 2**31 - 1)
+    limits: tuple[float, float] = (1, 2**31 - 1)
+    """The number is an integer if these are."""
     sweep: bool = False
     """Whether all choices run unless some are asked for: a library gets its best algorithm."""
     check_text: Callable[[str], object] | None = None
     """For a text: raises a UserError unless it is valid."""
+    unset: str = "auto"
+    changes_answer: bool = True
+    """False for a parameter that only constrains the variants: known answers hold at any value."""
 
     def defaults(self) -> list[Value]:
         return list(self.choices) if self.sweep else [self.default]
 
     def shown(self) -> list[Value]:
-        listed = list(self.choices or (self.default, "..."))
-        return ["auto", *listed] if self.default is None else listed
+        if self.default is None:
+            return [self.unset, *(self.choices or ["..."])]
+        return list(self.choices or (self.default, "..."))
 
     def parse(self, name: str, given: object) -> Value:
         text = str(given)
-        if self.default is None and text == "auto":
+        if self.default is None and (given is None or text.lower() == self.unset):
             return None
         if self.check_text:
             self.check_text(text)
@@ -49,9 +55,12 @@ class Axis:
                 raise unknown(name, given, self.shown())
             return by_text[text.lower()]
         low, high = self.limits
-        if not (text.isdecimal() and low <= int(text) <= high):
-            raise UserError(f"{name} must be an integer from {low} to {high}, not {given!r}")
-        return int(text)
+        whole = isinstance(low, int)
+        with suppress(ValueError):
+            if low <= (number := int(text) if whole else float(text)) <= high:
+                return number
+        kind = "an integer" if whole else "a number"
+        raise UserError(f"{name} must be {kind} from {low} to {high}, not {given!r}")
 
 
 def one_of(*choices: Value, sweep: bool = False) -> Axis:
@@ -66,6 +75,8 @@ class Reporting:
     run: Run
     columns: Callable[[], Mapping[str, Any]]
     """Called once, after the timing."""
+    restore: Callable[[], None] = lambda: None
+    """Called before each run and not timed, to undo what the last one left for its successor."""
 
     def __call__(self, *arguments: Any) -> Any:
         return self.run(*arguments)
@@ -130,6 +141,8 @@ class Problem:
     judge: Callable[[Any], Verdict]
     check: str
     """How `judge` checks, or "none"."""
+    most_bytes: int | None = None
+    """A GPU variant whose peak memory passes this is out of memory."""
 
 
 @dataclass(frozen=True)
@@ -141,6 +154,9 @@ class Workload:
     parameters: Mapping[str, Axis] = field(default_factory=dict)
     waits_for_host: bool = False
     """Whether its GPU runs synchronise, and so are timed by the wall clock and not by events."""
+
+    def answer_key(self, parameters: Mapping[str, Value]) -> tuple[Value, ...]:
+        return tuple(parameters[n] for n, axis in self.parameters.items() if axis.changes_answer)
 
     def usual(self) -> list[str]:
         return [name for name, variant in self.variants.items() if not variant.on_request]

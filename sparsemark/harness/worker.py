@@ -83,6 +83,8 @@ class Bench:
         def time_run() -> float:
             results.clear()
             _poison(problem.out)
+            if isinstance(planned[0], Reporting):
+                planned[0].restore()
             return run_clock(run)
 
         # This pass also compiles, so that compilation is in no time.
@@ -97,6 +99,8 @@ class Bench:
         yield {"stage": "measuring memory"}
         planned.clear()
         peak = (memory.device_peak if variant.gpu else memory.host_peak)(plan_and_run)
+        if variant.gpu and peak > (problem.most_bytes or peak):
+            raise MemoryError(f"it took {peak} bytes, and may take {problem.most_bytes}")
         yield {"stage": "timing its plan"}
         briefly = replace(self.timing, warmup_s=0, max_s=self.timing.max_s / 4)
         plans = sample(time_plan, briefly, most=FEWEST_SAMPLES)
@@ -121,7 +125,7 @@ class Bench:
         key = (gpu, *case.parameters.values())
         if key not in self._problems:
             self._problems.clear()
-            known = self.known.get(tuple(case.parameters.values()))
+            known = self.known.get(self.workload.answer_key(case.parameters))
             inputs = Inputs(self.dataset, runtime.arrays() if gpu else np, self.seed, known)
             self._problems[key] = self.workload.prepare(inputs, **case.parameters)
         return self._problems[key]

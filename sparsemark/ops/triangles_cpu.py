@@ -20,7 +20,7 @@ def orient(graph: Graph) -> tuple[Array, Array, Array]:
     order = np.argsort(-np.diff(graph.indptr), kind="stable")
     rank = np.empty(graph.vertices, np.int32)
     rank[order] = np.arange(graph.vertices, dtype=np.int32)
-    return *_out_lists(graph.indptr, graph.indices, order, rank), rank
+    return *_out_lists(graph.indptr, graph.indices, rank), rank
 
 
 def plan(graph: Graph) -> Callable[[Array], Array]:
@@ -34,22 +34,33 @@ def plan(graph: Graph) -> Callable[[Array], Array]:
     return count
 
 
-@numba.njit(cache=True)
-def _out_lists(indptr: Array, indices: Array, order: Array, rank: Array) -> tuple[Array, Array]:
-    starts = np.zeros(len(order) + 1, np.int64)
-    for row in range(len(order)):
+@numba.njit(parallel=True, cache=True)
+def _out_lists(indptr: Array, indices: Array, rank: Array) -> tuple[Array, Array]:
+    degrees = np.zeros(len(rank) + 1, np.int64)
+    for row in numba.prange(len(rank)):
+        degree = 0
         for entry in range(indptr[row], indptr[row + 1]):
-            starts[rank[row] + 1] += rank[indices[entry]] < rank[row]
-    starts = np.cumsum(starts)
-    # Visiting the targets in order leaves every list sorted.
-    cursors, targets = starts.copy(), np.empty(starts[-1], np.int32)
-    for target, row in enumerate(order):
-        for entry in range(indptr[row], indptr[row + 1]):
-            source = rank[indices[entry]]
-            if source > target:
-                targets[cursors[source]] = target
-                cursors[source] += 1
+            degree += rank[indices[entry]] < rank[row]
+        degrees[rank[row] + 1] = degree
+    starts = np.cumsum(degrees)
+    targets = np.empty(starts[-1], np.int32)
+    for row in numba.prange(len(rank)):
+        _fill_list(indices[indptr[row] : indptr[row + 1]], rank, rank[row], starts, targets)
     return starts, targets
+
+
+@numba.njit(cache=True)
+def _fill_list(neighbours: Array, rank: Array, u: int, starts: Array, targets: Array) -> None:
+    """Sorts by insertion: quadratic, but no more work than any search for triangles afterwards."""
+    own, length = targets[starts[u] : starts[u + 1]], 0
+    for neighbour in neighbours:
+        v, place = rank[neighbour], length
+        if v < u:
+            while place and own[place - 1] > v:
+                own[place] = own[place - 1]
+                place -= 1
+            own[place] = v
+            length += 1
 
 
 @numba.njit(parallel=True, cache=True)
