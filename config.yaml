@@ -79,7 +79,7 @@ experiments:
       cusparse:
       auto:
     baseline: scipy
-    figures: [speedup, {kind: sweep, x: width}, {kind: heatmap, x: width, y: balance}]
+    figures: [speedup, {kind: sweep, x: width}, {kind: heatmap, x: width, y: balance}, choices]
     timing: &brief {warmup_s: 0.02, max_s: 0.2}
 
   quick-triangles:
@@ -97,10 +97,9 @@ experiments:
     variants:
       scipy:
       cpu:
-      explorer: {direction: [degree, undirected], recount: [all, affected]}
+      explorer: {direction: [degree, undirected]}
       auto:
     baseline: scipy
-    figures: [speedup, choices, {kind: phases, y: direction}]
     timing: *brief
 
   quick-trussness:
@@ -108,6 +107,7 @@ experiments:
     datasets: *tiny
     variants: [scipy, cpu, auto]
     baseline: scipy
+    figures: [speedup, {kind: phases, y: dataset}]
     timing: *brief
 
   quick-sddmm:
@@ -221,7 +221,7 @@ experiments:
     datasets: [rmat18, rmat20, livejournal-like, products-like, email-Enron, ogbl-ddi]
     parameters: {k: [3, 5, 16]}
     variants:
-      explorer: {recount: [all, affected]}
+      explorer: {tiles: [1, 4], recount: [all, affected]}
       auto:
     baseline: explorer
     figures: [speedup, {kind: speedup, with_plan: true}]
@@ -230,10 +230,8 @@ experiments:
   yardstick-trussness:
     workload: trussness
     datasets: [dblp-like, rmat18, rmat20, livejournal-like, products-like, email-Enron, ogbl-ddi]
-    variants:
-      peel: {core: 0, hubs: 0, count_anew: never}
-      auto:
-    baseline: peel
+    variants: [cpu, auto]
+    baseline: cpu
     timing: *capped
 
   gsparse-ablation:

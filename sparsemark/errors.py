@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class UserError(Exception):
@@ -19,3 +20,9 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> UserError:
     near = get_close_matches(str(name).lower(), lowered, n=1)
     hint = f" (did you mean {lowered[near[0]]!r}?)" if near else ""
     return UserError(f"unknown {kind} {name!r}{hint}; valid: {', '.join(valid) or 'none'}")
+
+
+def at_least(name: str, given: object, least: int) -> int:
+    if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < least:
+        raise UserError(f"{name} must be an integer of at least {least}, not {given!r}")
+    return int(given)

@@ -5,7 +5,7 @@
 
 // Ascending undirected lists, and each entry's edge as its slot in the oriented lists.
 // They hold every edge that is alive, and perhaps others.
-struct Lists {
+struct Adjacency {
   const uint32* offsets;
   const int32* neighbours;
   const int32* slots;

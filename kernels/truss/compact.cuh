@@ -23,9 +23,9 @@ struct alignas(8) KeptWord {
 };
 
 // No vertex from `vertices` on has an edge that stays, and the copy gives those no lists.
-__device__ inline void compact(Grid& grid, const Lists& from, int32 vertices, const uint8* stamps,
-                               int round, KeptWord* words, uint32* offsets, int32* neighbours,
-                               int32* slots) {
+__device__ inline void compact(Grid& grid, const Adjacency& from, int32 vertices,
+                               const uint8* stamps, int round, KeptWord* words, uint32* offsets,
+                               int32* neighbours, int32* slots) {
   const uint32 entries = from.offsets[vertices];
   const uint32 word_count = entries / WARP + 1;
   const uint32 share = (word_count - 1) / (gridDim.x * WARPS) + 1;

@@ -4,7 +4,7 @@
 // an entry of B * B^T counts the ids that two lists share. A block takes one TILE x TILE piece of
 // the product on or below the diagonal, and each of its warps 64 x 32 sums in registers.
 //
-// Macros: TILE, which divides `core`. Needs compute capability 8.0.
+// Macros: TILE, which divides `core`.
 #pragma once
 
 #include "common/binary_mma.cuh"

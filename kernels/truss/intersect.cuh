@@ -34,7 +34,7 @@ struct alignas(8) Meeting {
 // For the entries position, position + stride, ... of the stretch: the two edges that close a
 // triangle there, or NO_EDGE in both.
 template <int WAYS>
-__device__ inline void look_up(const Lists& lists, const Hubs& hubs, const Meeting& meeting,
+__device__ inline void look_up(const Adjacency& lists, const Hubs& hubs, const Meeting& meeting,
                                int32 position, int32 stride, int32 (&sides)[WAYS][2]) {
   int32 wanted[WAYS];
 #pragma unroll
@@ -103,7 +103,7 @@ struct Batch {
 // Calls meet(slot) for a Meeting, and visit(slot, sides) with its triangles, WAYS at a time.
 // The whole block calls end_batch(), which must hold a barrier.
 template <int WAYS, class Meet, class Visit, class EndBatch>
-__device__ inline void intersect(const Lists& lists, const Hubs& hubs, const int32* edges,
+__device__ inline void intersect(const Adjacency& lists, const Hubs& hubs, const int32* edges,
                                  uint32 count, Meet meet, Visit visit, EndBatch end_batch) {
   // Adjacent edges often share a list, so a long queue is dealt in runs.
   const int run_bits = count >= RUN_EDGES * gridDim.x ? 5 : 0;

@@ -7,7 +7,7 @@
 // once, it is cheaper to count the rest anew, and the kernel does that instead.
 //
 // No triangles are stored: intersect.cuh finds them as needed, in lists that are compacted whenever
-// they have shrunk to SHRINK_PERCENT. All threads hold the same State, and take the same branches.
+// they have shrunk to SHRINK_PERCENT. All threads hold the same Peeler, and take the same branches.
 //
 // Macros: CHUNK; SHRINK_PERCENT.
 
@@ -78,7 +78,7 @@ struct Peeler {
 
   Grid grid;
   Queue queue;
-  Lists lists;
+  Adjacency lists;
   uint32 listed;  // The edges in `lists`.
   int32 chunks;   // No later one holds an edge that is alive.
   int32 level;
@@ -193,7 +193,7 @@ struct Peeler {
     int32* slots = spare.slots + second * spare.second_entry;
     compact(grid, lists, owners[chunks - 1] + 1, stamps, round, spare.words, offsets, neighbours,
             slots);
-    lists = Lists{offsets, neighbours, slots};
+    lists = Adjacency{offsets, neighbours, slots};
     listed = edges;
   }
 
@@ -362,7 +362,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 1)
                     kept_words,    vertices,         second_entry};
   const Grid grid{scratch + 1};
   const Queue queue{queued, &control->taken};
-  const Lists lists{offsets, neighbours, slots};
+  const Adjacency lists{offsets, neighbours, slots};
   // clang-format off
   Peeler peeler{targets, owners, matrix, spare, int32(chunks), first_level != last_level,
                 supports, stamps, grid, queue, lists, uint32(edges), int32(chunks),

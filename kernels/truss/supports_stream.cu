@@ -74,6 +74,8 @@ struct SupportTally : IdleTally {
     }
   }
 
+  // No support reaches 2^32, so nothing carries. Other threads add to the same words 32 bits at a
+  // time, which relies on the L2 cache running all atomics on a sector one after another.
   __device__ void add_by_pairs(uint32 hits, uint32 chunk) {
     constexpr int PAIRS = CHUNK / 2;
     const uint32 lucky = __ballot_sync(ALL_LANES, hits != 0);

@@ -48,6 +48,8 @@ def known_cell(key: str) -> tuple[str, tuple[Value, ...]]:
     """The workload and parameters of a text like `ktruss k=5`. Others take their defaults."""
     name, *settings = key.split() or [key]
     grid = dict(setting.partition("=")[::2] for setting in settings)
+    if len(grid) < len(settings):
+        raise UserError(f"{key!r} names a parameter twice")
     workload = workload_named(name)
     (point,) = _points("parameter", workload.parameters, grid)
     return name, workload.answer_key(point)

@@ -99,7 +99,7 @@ class Variant:
     conflict: Callable[..., str | None] = lambda **options: None
     """Takes the options, and says why they do not go together. A grid leaves such points out."""
     on_request: bool = False
-    """Whether it is for studies, and so left out of `bench` unless named."""
+    """Whether it is for studies or small inputs, and so left out of `bench` unless named."""
 
     def lack(self) -> str | None:
         """What this machine lacks to run it, or None."""

@@ -139,12 +139,15 @@ def phases(comparison: Comparison, spec: FigureSpec) -> Figure:
     """The phases of the fastest run for each value of `y`."""
     y = str(spec.y)
     rows = with_phases(comparison.rows).dropna(subset=y)
-    parts = {column: found[1] for column in rows if (found := re.match(PHASE, str(column)))}
+    rows = rows[rows.status != "skipped"]
+    reported = rows.dropna(axis=1, how="all")
+    parts = {column: found[1] for column in reported if (found := re.match(PHASE, str(column)))}
+    parts |= {"plan_ms": "plan"} if spec.with_plan else {}
     labels = {level: style.short(level) for level in style.levels(rows, y)}
-    figure = _stacked(replace(comparison, rows=rows), y, labels, "run_ms", parts)
+    figure = _stacked(replace(comparison, rows=rows), y, labels, measures(spec.with_plan)[1], parts)
     if y != "dataset":
         figure.supylabel(y)
-    note = f"Each bar is the fastest setting of {', '.join(rows.variant.unique())}"
+    note = f"Each bar is one run of {', '.join(rows.variant.unique())}, at its fastest setting"
     style.footnote(figure, rows, note)
     return figure
 

@@ -178,7 +178,7 @@ def choices(comparison: Comparison, spec: FigureSpec) -> Figure:
         ax.set(title=str(variant), ylim=(len(ys) - 0.5, -0.5))
     label = f"Best time with this choice / best time{', with plan' * spec.with_plan}"
     _scale(figure, axes, mesh, label, values)
-    style.footnote(figure, comparison.rows)
+    style.footnote(figure, rows)
     return figure
 
 

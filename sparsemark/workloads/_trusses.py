@@ -114,7 +114,7 @@ def scipy(setting: Setting) -> Run:
 
     def run(out: Array) -> Array:
         alive, needed = np.arange(graph.edges), k - 2 if k else 1
-        while len(alive):
+        while len(alive) and needed:
             supports = _masked.supports(graph.vertices, ends[alive])
             needed = needed if k else max(needed, int(supports.min()) + 1)
             weak = supports < needed
@@ -131,7 +131,8 @@ def scipy(setting: Setting) -> Run:
 def cpu(setting: Setting) -> Run:
     from sparsemark.ops.truss.cpu import Peeling
 
-    return Peeling(setting.graph, setting.k)
+    peeling = Peeling(setting.graph, setting.k)
+    return Reporting(peeling, peeling.report)
 
 
 def on_gpu(setting: Setting, **options: Any) -> Run:
@@ -140,9 +141,9 @@ def on_gpu(setting: Setting, **options: Any) -> Run:
 
 
 VARIANTS = {
-    "scipy": Variant(scipy, "rounds of A·A over the entries of A, on one thread"),
+    "scipy": Variant(scipy, "rounds of A·A over the entries of A, on one thread", on_request=True),
     "cpu": Variant(cpu, "count once and peel, on all threads"),
-    "auto": Variant(on_gpu, "count once, and peel without the host", gpu=True),
+    "auto": Variant(on_gpu, "count, and then peel all rounds in one launch", gpu=True),
     "peel": Variant(
         on_gpu,
         "auto with some choices set",

@@ -1,13 +1,12 @@
 """Trusses as functions. docs/truss.md is their manual."""
 
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparsemark.cuda import runtime
 from sparsemark.data.csr import Array, as_csr
-from sparsemark.errors import UserError
+from sparsemark.errors import at_least
 from sparsemark.ops.graph import arrays_of, edge_ends, simple_graph
 from sparsemark.ops.truss import peel
 
@@ -30,9 +29,7 @@ def ktruss(matrix: Any, k: int, device: str = "gpu") -> Array:
     They are rows (u, v) with u < v, ascending, in a NumPy array. The graph is that of
     `count_triangles`.
     """
-    if not isinstance(k, Integral) or k < 2:
-        raise UserError(f"k must be an integer of at least 2, not {k!r}")
-    ends, kept = _peeled(matrix, int(k), device)
+    ends, kept = _peeled(matrix, at_least("k", k, 2), device)
     return runtime.to_host(ends[kept.view(bool)])
 
 

@@ -3,6 +3,7 @@
 An edge is known by its place in the oriented lists.
 """
 
+import time
 from typing import Any
 
 import numba
@@ -12,6 +13,7 @@ from numba.extending import intrinsic
 from sparsemark.data.csr import MAX_INDEX, Array
 from sparsemark.ops import triangles_cpu
 from sparsemark.ops.graph import Graph, edge_ends
+from sparsemark.ops.truss.levels import levels_for
 
 NEVER = MAX_INDEX
 """The round of an edge that stays."""
@@ -26,22 +28,33 @@ class Peeling:
 
     def __init__(self, graph: Graph, k: int | None) -> None:
         self._k = k
-        self._levels = (0, NEVER) if k is None else (min(k - 3, graph.vertices),) * 2
+        self._levels = levels_for(graph, k)
         self._starts, self._targets, rank = triangles_cpu.orient(graph)
         self._owners = np.repeat(np.arange(len(rank), dtype=np.int32), np.diff(self._starts))
         self._lists = _undirected(self._starts, self._owners, self._targets)
         self._places = _find_edges(edge_ends(graph), rank, self._starts, self._targets)
 
     def __call__(self, out: Array) -> Array:
-        threads = numba.get_num_threads()
-        supports = _count(self._starts, self._targets, threads)
-        ends = (self._owners, self._targets)
-        self._rounds = _peel((*self._lists, *ends), supports, *self._levels, threads)
-        out[:] = supports[self._places] + 2 if self._k is None else self.rounds() == NEVER
+        threads, start = numba.get_num_threads(), time.perf_counter()
+        if self._k == 2:
+            self._rounds, counted = None, start
+            out.fill(1)
+        else:
+            supports = _count(self._starts, self._targets, threads)
+            counted, ends = time.perf_counter(), (self._owners, self._targets)
+            self._rounds = _peel((*self._lists, *ends), supports, *self._levels, threads)
+            out[:] = supports[self._places] + 2 if self._k is None else self.rounds() == NEVER
+        self._seconds = {"count": counted - start, "peel": time.perf_counter() - counted}
         return out
+
+    def report(self) -> dict[str, float]:
+        """The phases of the latest call."""
+        return {f"phase_{name}_ms": 1e3 * seconds for name, seconds in self._seconds.items()}
 
     def rounds(self) -> Array:
         """The round of the latest call in which each edge left, or NEVER."""
+        if self._rounds is None:
+            return np.full(len(self._places), NEVER, np.int32)
         return self._rounds[self._places]
 
 

@@ -61,6 +61,9 @@ class Explorer:
     def __call__(self, kept: Array, done: Callable[[str], None] = lambda phase: None) -> Array:
         """`done` is called after each phase's work is queued."""
         xp, entries, needed = runtime.arrays(), self._entries, self._needed
+        if not needed:
+            kept.fill(1)
+            return kept
         supports = xp.empty(len(entries.cols), np.int32)
         lost = near = xp.empty(0, np.uint8)
         for number in range(MAX_INDEX):

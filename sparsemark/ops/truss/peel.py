@@ -8,9 +8,10 @@ import numpy as np
 
 from sparsemark.cuda import runtime
 from sparsemark.cuda.runtime import blocks_for
-from sparsemark.data.csr import MAX_INDEX, Array
+from sparsemark.data.csr import Array
 from sparsemark.ops.graph import Graph
 from sparsemark.ops.truss import links
+from sparsemark.ops.truss.levels import levels_for
 from sparsemark.ops.truss.peeler import SMALL_GRAPH, Peeler
 from sparsemark.ops.truss.supports import Supports
 from sparsemark.ops.wedges import CHUNK
@@ -33,10 +34,10 @@ class Peeling:
         xp, self._k, self._count_anew = runtime.arrays(), k, count_anew
         self._links = linked = links.link(graph)
         self._supports = Supports(linked, core, hubs, marking=k in (2, 3))
-        self._marks = xp.empty(blocks_for(linked.chunks * CHUNK, 32), np.uint32)
+        self._marks = xp.zeros(blocks_for(linked.chunks * CHUNK, 32), np.uint32)
         self._peeler, self._second_count = None, False
         if graph.edges and k not in (2, 3):
-            levels = (0, MAX_INDEX) if k is None else (min(k - 3, graph.vertices),) * 2
+            levels = levels_for(graph, k)
             self._peeler = Peeler(linked, self._supports, levels, RECOUNTS[count_anew])
 
     def __call__(self, out: Array) -> Array:
