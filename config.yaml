@@ -23,6 +23,9 @@ datasets:
       ktruss k=3: 3411501
       ktruss k=5: 2937000
       ktruss k=16: 1822088
+      kclique k=4: 2278542449
+      kclique k=5: 55291129999
+      kclique k=6: 1121698465728
   rmat20:
     source: rmat:scale=20
     known:
@@ -31,6 +34,8 @@ datasets:
       ktruss k=3: 13696933
       ktruss k=5: 11635738
       ktruss k=16: 7510401
+      kclique k=4: 17020116884
+      kclique k=5: 626332758533
   rmat22: {source: "rmat:scale=22", known: {triangles: 2112973836}}
   arxiv-like: communities:nodes=169343,edges=1166243,count=40,inside=0.65,skew=2.5
   reddit-like: communities:nodes=232965,edges=60000000,count=41,inside=0.76,skew=1.5
@@ -43,7 +48,13 @@ datasets:
       ktruss k=5: 1631288
   dblp-like:
     source: teams:nodes=317080,count=100000
-    known: {triangles: 7497145, trussness: 19001574}
+    known:
+      triangles: 7497145
+      trussness: 19001574
+      kclique k=4: 61297080
+      kclique k=6: 2053598221
+      kclique k=8: 22475158327
+      kclique k=12: 133348233548
   livejournal-like:
     source: teams:nodes=3997962,count=3300000
     known:
@@ -52,6 +63,11 @@ datasets:
       ktruss k=3: 33252872
       ktruss k=5: 28325280
       ktruss k=16: 15198372
+      kclique k=3: 261824731
+      kclique k=4: 2209531551
+      kclique k=6: 75266983169
+      kclique k=8: 808044594752
+      kclique k=12: 4427033817595
   mesh2d: mesh:side=1024
   mesh3d: mesh:side=100,dims=3
   fem3d: mesh:side=36,dims=3,dof=3
@@ -66,7 +82,7 @@ datasets:
   bcsstk15: suitesparse:HB/bcsstk15
   delaunay_n13: suitesparse:DIMACS10/delaunay_n13
   Chem97Zt: suitesparse:Bates/Chem97Zt
-  ogbl-ddi: ogb:ogbl-ddi
+  ogbl-ddi: {source: "ogb:ogbl-ddi", known: {kclique k=4: 11648897633, kclique k=5: 667519142105}}
 
 experiments:
   quick-spmm:
@@ -108,6 +124,15 @@ experiments:
     variants: [scipy, cpu, auto]
     baseline: scipy
     figures: [speedup, {kind: phases, y: dataset}]
+    timing: *brief
+
+  quick-kclique:
+    workload: kclique
+    datasets: ["rmat:scale=10"]
+    parameters: {k: [3, 4, 5]}
+    variants: [ordered, cpu, expand, auto]
+    baseline: ordered
+    figures: [{kind: sweep, x: k}]
     timing: *brief
 
   quick-sddmm:
@@ -171,6 +196,13 @@ experiments:
     baseline: cpu
     timing: *short
 
+  small-kclique:
+    workload: kclique
+    datasets: [ca-GrQc, wiki-Vote]
+    variants: [ordered, cpu, expand, auto]
+    baseline: [expand, ordered]
+    timing: *short
+
   yardstick-spmm:
     workload: spmm
     datasets: &operators
@@ -221,7 +253,7 @@ experiments:
     datasets: [rmat18, rmat20, livejournal-like, products-like, email-Enron, ogbl-ddi]
     parameters: {k: [3, 5, 16]}
     variants:
-      explorer: {tiles: [1, 4], recount: [all, affected]}
+      explorer: {direction: [degree, undirected], recount: [all, affected]}
       auto:
     baseline: explorer
     figures: [speedup, {kind: speedup, with_plan: true}]
@@ -232,6 +264,32 @@ experiments:
     datasets: [dblp-like, rmat18, rmat20, livejournal-like, products-like, email-Enron, ogbl-ddi]
     variants: [cpu, auto]
     baseline: cpu
+    timing: *capped
+
+  # Three grids, as a large k is out of reach on the dense graphs.
+  yardstick-kclique:
+    workload: kclique
+    datasets: [dblp-like, livejournal-like]
+    parameters: {k: [4, 6, 8, 12]}
+    variants: [cpu, auto]
+    baseline: cpu
+    figures: [{kind: sweep, x: k}]
+    timing: *capped
+
+  yardstick-kclique-dense:
+    workload: kclique
+    datasets: [rmat18, rmat20, ogbl-ddi]
+    parameters: {k: [4, 5]}
+    variants: {search: {method: pivot}, auto: }
+    baseline: search
+    timing: *capped
+
+  yardstick-kclique-six:
+    workload: kclique
+    datasets: [rmat18, email-Enron]
+    parameters: {k: 6}
+    variants: {search: {method: pivot}, auto: }
+    baseline: search
     timing: *capped
 
   gsparse-ablation:
@@ -283,9 +341,52 @@ experiments:
     figures: [choices, {kind: phases, y: direction}]
     timing: {warmup_s: 0.005, max_s: 0.03}
 
+  clique-k:
+    workload: kclique
+    datasets: [email-Enron, wiki-Vote, ca-HepPh, ca-GrQc]
+    parameters: {k: [3, 4, 5, 6, 7, 8, 12, 20]}
+    variants: [cpu, auto]
+    baseline: cpu
+    figures: [{kind: sweep, x: k}]
+    timing: {warmup_s: 0.005, max_s: 0.05}
+
+  clique-expand:
+    workload: kclique
+    datasets: [dblp-like, rmat18, livejournal-like]
+    parameters: {k: [3, 4]}
+    variants: [expand, auto]
+    baseline: expand
+    figures: [speedup, {kind: speedup, with_plan: true}]
+    timing: *capped
+
+  clique-memory:
+    workload: kclique
+    datasets: [livejournal-like]
+    parameters: {k: 3, memory_gib: [0.05, 0.096, 0.2, none]}
+    variants:
+      expand: {memory: [device, unified, zerocopy, hybrid]}
+      auto:
+    baseline: expand
+    figures: [{kind: sweep, x: memory_gib, y: memory}]
+    timing: *capped
+
 suites:
-  quick: [quick-spmm, quick-sddmm, quick-attention, quick-triangles, quick-ktruss, quick-trussness]
-  small: [small-spmm, small-sddmm, small-attention, small-triangles, small-ktruss, small-trussness]
+  quick:
+    - quick-spmm
+    - quick-sddmm
+    - quick-attention
+    - quick-triangles
+    - quick-ktruss
+    - quick-trussness
+    - quick-kclique
+  small:
+    - small-spmm
+    - small-sddmm
+    - small-attention
+    - small-triangles
+    - small-ktruss
+    - small-trussness
+    - small-kclique
   yardstick:
     - yardstick-spmm
     - yardstick-spmm-max
@@ -294,5 +395,9 @@ suites:
     - yardstick-triangles
     - yardstick-ktruss
     - yardstick-trussness
+    - yardstick-kclique
+    - yardstick-kclique-dense
+    - yardstick-kclique-six
   gsparse: [gsparse-ablation, gsparse-reordered, gsparse-tuning]
   truss: [truss-explorer]
+  cliques: [clique-k, clique-expand, clique-memory]

@@ -5,6 +5,7 @@ import pytest
 
 from sparsemark.cuda import runtime, sources
 from sparsemark.ops import orient, triangles_gpu
+from sparsemark.ops.cliques import placement
 from sparsemark.ops.gsparse import language, lowering
 from sparsemark.ops.gsparse.schedule import Schedule
 from sparsemark.ops.gsparse.stages import stages_of
@@ -30,6 +31,10 @@ MACROS = {
     "AFFECTED": 1,
     "TILES": 4,
     "PARALLEL": 2,
+    "PIVOTING": 0,
+    "PAGE": placement.PAGE,
+    "PAGED": 1,
+    "SCORED_EVERY": placement.SCORED_EVERY,
 }
 TEMPLATES = {"gsparse/spmm.cu", "gsparse/sddmm.cu", "gsparse/dot.cu"}
 FILES = {str(path.relative_to(sources.path_of(""))) for path in sources.path_of("").rglob("*.cu")}
@@ -47,10 +52,7 @@ def compile_with_nvrtc(source, flags, architecture):
 @pytest.mark.parametrize("architecture", [75, 80, 90, 120])
 @pytest.mark.parametrize("file", sorted(FILES - TEMPLATES))
 def test_nvrtc_compiles(file, architecture):
-    source = sources.source_of(file)
-    if architecture < 80 and "mma.sync" in source:
-        pytest.skip("this GPU never gets the kernel")
-    compile_with_nvrtc(source, sources.compile_flags(MACROS), architecture)
+    compile_with_nvrtc(sources.source_of(file), sources.compile_flags(MACROS), architecture)
 
 
 @pytest.mark.parametrize("architecture", [75, 90])

@@ -1,4 +1,5 @@
 import csv
+import math
 import tarfile
 
 import numpy as np
@@ -7,7 +8,7 @@ import scipy.io
 
 from sparsemark.data.sources import parse
 from sparsemark.datasets import DataFolder
-from sparsemark.ops import count_triangles, ktruss, trussness
+from sparsemark.ops import count_cliques, count_triangles, ktruss, trussness
 from tests.conftest import HAS_GPU
 
 
@@ -21,6 +22,11 @@ def test_every_file_gives_its_expected_figures(mirror, data):
         if row["triangles"]:
             device = "gpu" if HAS_GPU else "cpu"
             found["triangles"] = count_triangles(dataset.matrix, device)
+            found |= {
+                f"cliques{k}": count_cliques(dataset.matrix, k, device)
+                for k in (4, 5)
+                if row[f"cliques{k}"] and (HAS_GPU or int(row["triangles"]) < 10**7)
+            }
             found["truss5_edges"] = len(ktruss(dataset.matrix, 5, device))
             decomposition = trussness(dataset.matrix, device)
             found["max_truss_k"] = largest = decomposition.largest_k
@@ -33,6 +39,7 @@ def test_every_file_gives_its_expected_figures(mirror, data):
             "self_loops",
             "explicit_zeros",
             "triangles",
+            *(column for column in ("cliques4", "cliques5") if column in found),
             "truss5_edges",
             "max_truss_k",
             "max_truss_edges",
@@ -45,6 +52,13 @@ def test_every_file_gives_its_expected_figures(mirror, data):
             assert total == pytest.approx(float(row["value_sum"]), rel=1e-9, abs=1e-9)
         if row["min_id"]:
             assert list(dataset.ids()[[0, -1]]) == [int(row["min_id"]), int(row["max_id"])]
+
+
+def test_a_real_count_passes_64_bits(mirror, data):
+    matrix = data.load(parse(str(mirror / "snap/data/ca-HepPh.txt.gz"))).matrix
+    on_cpu = count_cliques(matrix, 20, "cpu")
+    assert on_cpu > math.comb(239, 20) > 2**64
+    assert not HAS_GPU or count_cliques(matrix, 20) == on_cpu
 
 
 @pytest.mark.parametrize("name", ["Bai/mhd1280b", "HB/plsk1919", "HB/zenios", "HB/well1033"])

@@ -95,6 +95,21 @@ def test_phases_are_those_of_the_fastest_setting():
     assert [bar.get_width() for bar in ax.patches] == [1, 3]
 
 
+def test_a_sweep_has_a_line_for_each_option_and_a_place_for_no_value():
+    times = {(1, 2): 9, (1, None): 3, (2, 2): "skipped", (2, None): 5}
+    rows = [row("a", "base", ms, tile=tile, k=k) for (tile, k), ms in times.items()]
+    comparison = compare(table(*rows))
+    assert comparison.rows.cell.tolist() == [0, 1, 0, 1]
+    figure = build.paint(comparison, FigureSpec("sweep", "s", x="k", y="tile"))
+    ax = figure.axes[0]
+    assert [list(line.get_ydata()) for line in ax.lines] == [[9, 3], [5, 5]]
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["2", "none"]
+    assert [text.get_text() for text in figure.legends[0].texts] == [
+        "base 1",
+        "base 2, unconstrained",
+    ]
+
+
 def test_means_never_pool_devices():
     elsewhere = [row("b", "base", 9, device="GPU B"), row("b", "x", 1, device="GPU B")]
     comparison = compare(table(row("a", "base", 2), row("a", "x", 1), *elsewhere))

@@ -1,5 +1,6 @@
 """The algorithms, as a library. It knows nothing of benchmarks."""
 
+from sparsemark.ops.cliques.calls import count_cliques, list_cliques
 from sparsemark.ops.gsparse.calls import attention, sddmm, spmm
 from sparsemark.ops.gsparse.matrix import Matrix
 from sparsemark.ops.gsparse.schedule import Schedule
@@ -10,8 +11,10 @@ __all__ = [
     "Matrix",
     "Schedule",
     "attention",
+    "count_cliques",
     "count_triangles",
     "ktruss",
+    "list_cliques",
     "sddmm",
     "spmm",
     "trussness",

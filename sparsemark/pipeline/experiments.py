@@ -144,7 +144,11 @@ def _figure(figure: FigureSection, cases: list[Case], curves: list[str]) -> Figu
     valid = dict.fromkeys(name for names in drawn for name in names)
     wanted = AXES_OF_KIND.get(figure.kind, [])
     for key, axis in {"x": figure.x, "y": figure.y}.items():
-        if (axis is None) == (key in wanted):
+        if figure.kind == "sweep" and key == "y" and axis is not None:
+            options = dict.fromkeys(name for case in cases for name in case.options)
+            if axis not in options:
+                raise unknown("option", axis, options)
+        elif (axis is None) == (key in wanted):
             raise UserError(f"a {figure.kind} {'needs' if key in wanted else 'takes no'} `{key}`")
         if figure.kind == "curve" and key == "y":
             if axis not in curves:

@@ -107,7 +107,7 @@ def paint(comparison: Comparison, spec: FigureSpec) -> Figure:
     rows = comparison.rows
     if spec.variants:
         rows = rows[rows.variant.isin([*spec.variants, comparison.baseline])]
-    needed = [axis for axis in (spec.x, spec.y) if axis]
+    needed = [spec.x] if spec.kind == "sweep" else [axis for axis in (spec.x, spec.y) if axis]
     drawn = rows.reindex(columns=needed).dropna().index
     if spec.kind == "phases":
         drawn = drawn.intersection(bars.with_phases(rows).index)

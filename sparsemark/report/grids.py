@@ -28,19 +28,32 @@ def _label(rows: pd.DataFrame, variant: str, by: list[str]) -> str:
 
 
 def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
-    """A line for each variant. One that lacks the axis as an option is drawn level."""
-    rows, variants, x = comparison.rows, comparison.ran(), str(spec.x)
-    levels, (_, time) = style.levels(rows, x), measures(spec.with_plan)
+    """A line for each variant, or for each of its values of the option `y`.
+
+    One that has no value for the axis, or ran only without one, is drawn level.
+    """
+    x, (_, time) = str(spec.x), measures(spec.with_plan)
+    rows = _by_line(comparison.rows, spec.y)
+    variants = list(rows.variant[rows.status != "skipped"].unique())
+    levels, labels = style.levels(rows, x), {name: _label(rows, name, [x]) for name in variants}
     facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
+    unset = [None] * (x in comparison.parameters and bool(rows[x].isna().any()))
+    levels, lines = levels + unset, {}
     for ax, (title, group) in zip(axes, facets, strict=True):
         failures: dict[int, list[str]] = {}
         for index, variant in enumerate(variants):
             best = fastest(group[group.variant == variant], [x], time)
-            level = best[x].isna().all()
-            best = best.iloc[[0] * len(levels)] if level else best.set_index(x).reindex(levels)
+            ran = best[best.status != "skipped"]
+            level = best[x].isna().all() or (len(ran) > 0 and ran[x].isna().all())
+            places = {None if pd.isna(value) else value: i for i, value in enumerate(best[x])}
+            best = best.reset_index(drop=True).reindex(
+                [places.get(None if level else value, -1) for value in levels]
+            )
             look: dict[str, Any] = style.line_style(index) | ({"marker": ""} if level else {})
-            ax.plot(range(len(levels)), best[time], **look)
+            (lines[variant],) = ax.plot(range(len(levels)), best[time], **look)
+            if level and unset:
+                labels[variant] = f"{_label(rows, variant, [x])}, unconstrained"
             for position, row in enumerate(best.itertuples()):
                 if row.status in style.FAILURE_MARKS and not (level and position):
                     mark = f"{variant} {style.FAILURE_MARKS[row.status]}"
@@ -69,14 +82,21 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     for ax in axes[-2:]:
         ax.set_xlabel(x)
     figure.supylabel("Time with plan (ms)" if spec.with_plan else "Time (ms)")
-    lines = [Line2D([], [], **style.line_style(index)) for index in range(len(variants))]
-    style.legend(figure, lines, [_label(rows, variant, [x]) for variant in variants])
+    style.legend(figure, list(lines.values()), list(labels.values()))
     style.footnote(figure, rows)
     return figure
 
 
+def _by_line(rows: pd.DataFrame, option: str | None) -> pd.DataFrame:
+    """With the option's value as part of the variant's name."""
+    if option is None:
+        return rows
+    values = rows[option].map(lambda value: "" if pd.isna(value) else f" {style.short(value)}")
+    return rows.assign(variant=rows.variant + values.astype(str))
+
+
 def _level_ticks(ax: Axes, levels: list, narrow: bool) -> None:
-    names = [style.short(level) for level in levels]
+    names = ["none" if level is None else style.short(level) for level in levels]
     crowded = len(names) * (max(map(len, names)) + 1) > (22 if narrow else 44)
     turn: dict[str, Any] = (
         {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}

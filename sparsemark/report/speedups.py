@@ -61,7 +61,7 @@ def compare(table: Table) -> Comparison:
     ran = set(rows.variant[rows.status != "skipped"])
     baseline = next((name for name in about.baselines if name in ran), about.baselines[0])
 
-    rows["cell"] = rows.groupby(["dataset", *about.parameters], sort=False).ngroup()
+    rows["cell"] = rows.groupby(["dataset", *about.parameters], sort=False, dropna=False).ngroup()
     rows["machine"] = _machines(rows)
     rows["settings"] = (rows.status == "ok").groupby([rows.cell, rows.variant]).transform("sum")
     rows["total_ms"] = rows.run_ms + rows.plan_ms + rows.tune_ms
@@ -92,7 +92,7 @@ def compare(table: Table) -> Comparison:
     resampled = medians[base_row] / medians
     rows["resampled"] = list(resampled)
     rows["speedup_low"], rows["speedup_high"] = np.quantile(resampled, [0.025, 0.975], axis=1)
-    varying = [name for name in about.parameters if rows[name].nunique() > 1]
+    varying = [name for name in about.parameters if rows[name].nunique(dropna=False) > 1]
     return Comparison(rows, varying, baseline, about.options)
 
 

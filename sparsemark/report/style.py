@@ -103,15 +103,15 @@ def levels(rows: pd.DataFrame, name: str) -> list:
 
 def groups(rows: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
     """The rows of each panel, with its title. Columns that never vary are left out of that."""
-    varying = [name for name in by if name == "dataset" or rows[name].nunique() > 1]
+    varying = [name for name in by if name == "dataset" or rows[name].nunique(dropna=False) > 1]
     if not varying:
         yield "", rows
         return
-    for values, group in rows.groupby(varying, sort=False):
+    for values, group in rows.groupby(varying, sort=False, dropna=False):
         parts = (
             short(value, 44 if name == "machine" else 22)
             if name in ("dataset", "machine")
-            else f"{name} {value}"
+            else f"{name} {'none' if pd.isna(value) else value}"
             for name, value in zip(varying, values, strict=True)
         )
         yield ", ".join(parts), group

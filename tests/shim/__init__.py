@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from sparsemark.cuda import runtime, sources
+from sparsemark.cuda import host_memory, runtime, sources
 
 HERE = Path(__file__).parent
 KERNEL = re.compile(r'extern "C" __global__ void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)')
@@ -54,6 +54,10 @@ class Shim:
         monkeypatch.setattr(runtime, "load_together", lambda loads: None)
         monkeypatch.setattr(runtime, "device", lambda: DEVICE)
         monkeypatch.setattr(runtime, "load_kernel", lambda *key: partial(self.launch, *key))
+        monkeypatch.setattr(host_memory, "free_bytes", lambda: 1 << 26)
+        monkeypatch.setattr(host_memory, "pinned", np.copy)
+        monkeypatch.setattr(host_memory, "mapped", np.asarray)
+        monkeypatch.setattr(host_memory, "managed", lambda *size: (Arrays.empty(*size),) * 2)
 
     def start(self, file, flags, prelude):
         folder = Path(tempfile.mkdtemp(dir=self.folder))

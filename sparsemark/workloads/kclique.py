@@ -1,0 +1,137 @@
+"""The number of k-cliques of the simple undirected graph. A plan orders, orients and places it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsemark.cuda import runtime
+from sparsemark.data.csr import MAX_INDEX
+from sparsemark.harness.spec import (
+    Axis,
+    Inputs,
+    Problem,
+    Reporting,
+    Run,
+    Variant,
+    Verdict,
+    Workload,
+    one_of,
+)
+from sparsemark.ops.cliques import count
+from sparsemark.ops.cliques.calls import bytes_of, graph_within
+from sparsemark.ops.cliques.expand import Expansion
+from sparsemark.ops.cliques.placement import MODES
+from sparsemark.ops.graph import Graph
+
+CHECKING_STEPS = 4 * 10**9
+"""Of the count one by one, which checks the CPU's pivoting. They take some seconds."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All that a plan sees."""
+
+    graph: Graph
+    """On the host if there is a budget."""
+    k: int
+    budget: int | None
+
+
+def prepare(inputs: Inputs, k: int, memory_gib: float | None) -> Problem:
+    budget = bytes_of(memory_gib)
+    setting = Setting(graph_within(inputs.dataset.matrix, budget, inputs.xp), k, budget)
+    expected, check = inputs.known, "known answer"
+    if expected is None:
+        expected, check = _reference(setting, for_cpu=inputs.xp is np), "independent count"
+
+    def judge(counted: int) -> Verdict:
+        right = expected is None or counted == expected
+        return Verdict(None if right else f"the {check} is {expected}", counted)
+
+    nothing = inputs.xp.empty(0, np.int8)  # A count may pass any array's type: runs return it.
+    return Problem(setting, (), nothing, judge, "none" if expected is None else check, budget)
+
+
+def _reference(setting: Setting, for_cpu: bool) -> int | None:
+    """The CPU's pivoting checks the GPU. It is checked in turn by the count one by one, if that
+    ends soon enough, and each CPU variant must agree with both."""
+    from sparsemark.ops.cliques.cpu import Counter
+
+    graph = Graph(*map(runtime.to_host, (setting.graph.indptr, setting.graph.indices)))
+    if not for_cpu:
+        return Counter(graph, setting.k)()
+    one_by_one = ordered(setting, CHECKING_STEPS)(None)
+    if one_by_one < 0:
+        return None
+    if one_by_one != Counter(graph, setting.k)():
+        raise AssertionError("the CPU's two counts, which are the reference, disagree")
+    return int(one_by_one)
+
+
+def fair(plan: Callable[..., Run]) -> Callable[..., Run]:
+    """A count that needs no kernel is as free to every variant as it is to `auto`."""
+
+    def planned(setting: Setting, **options: object) -> Run:
+        evident = count.evident_count(setting.graph, setting.k)
+        return plan(setting, **options) if evident is None else lambda _: evident
+
+    return planned
+
+
+def ordered(setting: Setting, most_steps: int = 2**62) -> Run:
+    from sparsemark.ops import triangles_cpu
+    from sparsemark.workloads import _ordered_cliques
+
+    starts, targets, _ = triangles_cpu.orient(setting.graph)
+    return lambda _: int(_ordered_cliques.count(starts, targets, setting.k, most_steps))
+
+
+def cpu(setting: Setting) -> Run:
+    from sparsemark.ops.cliques.cpu import Counter
+
+    counter = Counter(setting.graph, setting.k)
+    return lambda _: counter()
+
+
+def expand(setting: Setting, memory: str) -> Run:
+    expansion = Expansion(setting.graph, setting.k, memory, setting.budget)
+    return Reporting(lambda _: expansion.count(), expansion.report, expansion.placement.restore)
+
+
+def search(setting: Setting, method: str | None = None) -> Run:
+    counter = count.Counter(setting.graph, setting.k, setting.budget, method)
+    return Reporting(
+        lambda _: counter(), lambda: {"pieces": counter.pieces, "launches": counter.launches}
+    )
+
+
+WORKLOAD = Workload(
+    "the number of k-cliques",
+    prepare,
+    variants={
+        "ordered": Variant(
+            fair(ordered), "one by one through sorted lists, on one thread", on_request=True
+        ),
+        "cpu": Variant(fair(cpu), "pivoting, on all threads"),
+        "expand": Variant(
+            fair(expand),
+            "GAMMA's expansion, level by level",
+            gpu=True,
+            options={"memory": one_of(*MODES)},
+        ),
+        "auto": Variant(search, "bit matrices, with plain search or pivoting", gpu=True),
+        "search": Variant(
+            search,
+            "auto with its method set",
+            gpu=True,
+            options={"method": one_of(*count.METHODS, sweep=True)},
+            on_request=True,
+        ),
+    },
+    parameters={
+        "k": Axis(4, limits=(1, MAX_INDEX)),
+        "memory_gib": Axis(None, limits=(1e-6, 1e6), unset="none", changes_answer=False),
+    },
+    waits_for_host=True,
+)
