@@ -128,7 +128,7 @@ def test_binomials_are_exact_or_marked():
 
 @pytest.mark.parametrize(
     ("method", "sizes", "k"),
-    [("pivot", [3] * 13, 11), ("plain", [2] * 12, 10), ("pivot", [1] * 50 + [3] * 11, 60)],
+    [("pivot", [3] * 13, 11), ("plain", [2] * 12, 10), ("pivot", [1] * 30 + [3] * 14, 43)],
 )
 @pytest.mark.parametrize("capacity", [None, 3])
 def test_long_tasks_are_spilled_and_resumed(xp, monkeypatch, method, sizes, k, capacity):
