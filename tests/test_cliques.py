@@ -128,11 +128,12 @@ def test_binomials_are_exact_or_marked():
 
 @pytest.mark.parametrize(
     ("method", "sizes", "k"),
-    [("pivot", [3] * 13, 11), ("plain", [2] * 12, 10), ("pivot", [1] * 30 + [3] * 14, 43)],
+    [("pivot", [3] * 13, 12), ("plain", [2] * 12, 10), ("pivot", [1] * 30 + [3] * 14, 44)],
 )
 @pytest.mark.parametrize("capacity", [None, 3])
 def test_long_tasks_are_spilled_and_resumed(xp, monkeypatch, method, sizes, k, capacity):
     """No vertex of a part of three or more can be a pivot, so these trees are large."""
+    monkeypatch.setattr(count, "BLOCKS_A_MULTIPROCESSOR", 3 if HAS_GPU else 24)  # Leaves some idle.
     matrix, counts = multipartite(*sizes)
     counter = counter_of(matrix, k, xp, method=method)
     if capacity:

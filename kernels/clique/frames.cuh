@@ -11,8 +11,8 @@
 #include "clique/matrix.cuh"
 #include "clique/sums.cuh"
 
-constexpr int SPILL_STEPS =
-    128;  // A task runs for at least so many, of a few hundred instructions each.
+// A task runs for at least so many, of a few hundred instructions each.
+constexpr int SPILL_STEPS = 128;
 
 // A record is this, and then the words of its set.
 struct alignas(8) RecordHead {
