@@ -12,7 +12,7 @@
 #include "clique/sums.cuh"
 
 // A task runs for at least so many, of a few hundred instructions each.
-constexpr int SPILL_STEPS = 128;
+constexpr int SPILL_STEPS = 64;
 
 // A record is this, and then the words of its set.
 struct alignas(8) RecordHead {

@@ -8,7 +8,7 @@
 #include "clique/rows.cuh"
 
 constexpr int MIN_BLOCKS = 3;
-constexpr uint64 LONGEST_RUN = 8;
+constexpr uint64 LONGEST_RUN = 4;
 constexpr uint64 RUNS_A_WARP = 32;
 
 __device__ inline void start_row(Stack& stack, const Piece& piece, Row task, int32 k) {

@@ -26,6 +26,8 @@ MOST_HOST_BYTES = 2 << 30
 """For one level."""
 WORKING_BYTES = 20
 """For each embedding of a batch that is being grown: its copy, its children's number, and slack."""
+WORKING_SHARE = 0.8
+"""Of the room, for the batches being grown. Small ones cost more than a trip to the host does."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Expansion:
         self._k, self.placement = k, Placement(graph, memory, budget, levels)
         levels = min(levels, self.placement.longest + 2)
         room = self.placement.room - ROUNDING_BYTES - 2048 * levels
-        self._batch = min(room // 2 // (WORKING_BYTES * levels), LARGEST_BATCH)
+        self._batch = min(int(WORKING_SHARE * room) // (WORKING_BYTES * levels), LARGEST_BATCH)
         if self._batch < max(self.placement.longest, 1):
             raise MemoryError("the budget leaves no room for one vertex's embeddings")
         self._room = room - self._batch * WORKING_BYTES * levels

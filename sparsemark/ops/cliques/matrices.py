@@ -29,8 +29,8 @@ class Piece:
 class Matrices:
     """With a `budget` in bytes the graph is on the host, and else on the GPU.
 
-    A graph too large for half the budget is oriented on the host and built by merging. If even its
-    lists pass a quarter, they stay there.
+    A graph too large for half the budget is oriented on the host, and built from its lists alone.
+    Those of its arrays that do not fit in that half stay there.
     """
 
     def __init__(self, graph: Graph, budget: int | None) -> None:
@@ -47,14 +47,15 @@ class Matrices:
             from sparsemark.ops import triangles_cpu
 
             starts, targets, _ = triangles_cpu.orient(graph)
-            self._stream, self._kernels = (), runtime.Kernels("clique/build_merge.cu")
+            self._stream, self._kernels = (), runtime.Kernels("clique/build_search.cu")
             self._lay_out(np.diff(starts), np)
-            arrays = (self._row_starts, self._word_starts, targets)
-            self.bytes = sum(array.nbytes for array in arrays)
-            if 4 * self.bytes <= budget:
-                placed = [xp.asarray(array) for array in arrays]
-            else:
-                placed, self.bytes = [host_memory.mapped(host_memory.pinned(a)) for a in arrays], 0
+            placed, self.bytes = [], 0
+            for array in (self._row_starts, self._word_starts, targets):
+                fits = 2 * (self.bytes + array.nbytes) <= budget
+                self.bytes += array.nbytes * fits
+                placed.append(
+                    xp.asarray(array) if fits else host_memory.mapped(host_memory.pinned(array))
+                )
             self._starts, self._targets = tuple(placed[:2]), placed[2]
 
     def _lay_out(self, sizes: Array, xp: Any) -> None:
@@ -102,7 +103,7 @@ class Matrices:
                 self._kernels.launch("build_by_streaming", blocks, *piece.arguments, *work)
             else:
                 self._kernels.launch(
-                    "build_by_merging", blocks_for(rows), *piece.arguments, self._targets
+                    "build_by_searching", blocks_for(rows), *piece.arguments, self._targets
                 )
             yield piece
 
