@@ -271,8 +271,8 @@ experiments:
     workload: kclique
     datasets: [dblp-like, livejournal-like]
     parameters: {k: [4, 6, 8, 12]}
-    variants: [cpu, auto]
-    baseline: cpu
+    variants: &methods {search: {method: pivot}, auto: }
+    baseline: search
     figures: [{kind: sweep, x: k}]
     timing: *capped
 
@@ -280,7 +280,7 @@ experiments:
     workload: kclique
     datasets: [rmat18, rmat20, ogbl-ddi]
     parameters: {k: [4, 5]}
-    variants: {search: {method: pivot}, auto: }
+    variants: *methods
     baseline: search
     timing: *capped
 
@@ -288,7 +288,7 @@ experiments:
     workload: kclique
     datasets: [rmat18, email-Enron]
     parameters: {k: 6}
-    variants: {search: {method: pivot}, auto: }
+    variants: *methods
     baseline: search
     timing: *capped
 
@@ -343,7 +343,7 @@ experiments:
 
   clique-k:
     workload: kclique
-    datasets: [email-Enron, wiki-Vote, ca-HepPh, ca-GrQc]
+    datasets: [email-Enron, wiki-Vote, ca-HepPh, dblp-like]
     parameters: {k: [3, 4, 5, 6, 7, 8, 12, 20]}
     variants: [cpu, auto]
     baseline: cpu

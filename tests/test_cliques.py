@@ -13,14 +13,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparsemark import UserError, ops
-from sparsemark.cuda import host_memory, runtime
+from sparsemark.cuda import driver, host_memory, runtime
 from sparsemark.data.csr import from_edges, from_scipy
 from sparsemark.data.generators import generate
 from sparsemark.errors import Unsupported
 from sparsemark.harness import memory
 from sparsemark.harness.spec import Inputs
 from sparsemark.ops import orient
-from sparsemark.ops.cliques import count, expand, placement, sums
+from sparsemark.ops.cliques import count, expand, placement, search, sums
 from sparsemark.ops.cliques.calls import graph_within
 from sparsemark.workloads import kclique
 from tests.conftest import HAS_GPU, needs_gpu
@@ -133,11 +133,13 @@ def test_binomials_are_exact_or_marked():
 @pytest.mark.parametrize("capacity", [None, 3])
 def test_long_tasks_are_spilled_and_resumed(xp, monkeypatch, method, sizes, k, capacity):
     """No vertex of a part of three or more can be a pivot, so these trees are large."""
-    monkeypatch.setattr(count, "BLOCKS_A_MULTIPROCESSOR", 3 if HAS_GPU else 24)  # Leaves some idle.
+    monkeypatch.setattr(
+        search, "BLOCKS_A_MULTIPROCESSOR", 3 if HAS_GPU else 24
+    )  # Leaves some idle.
     matrix, counts = multipartite(*sizes)
     counter = counter_of(matrix, k, xp, method=method)
     if capacity:
-        counter._capacity, counter._memory = capacity, (*counter._memory[:-1], capacity)
+        counter._search.capacity = capacity
     assert counter() == counts[k]
     assert counter.launches > 1 or HAS_GPU
 
@@ -165,7 +167,7 @@ def test_streamed_matrices_in_pieces_and_through_windows(xp, monkeypatch):
     identity = (xp.arange(size, dtype=np.int64), xp.arange(size, dtype=np.int32))
     monkeypatch.setattr(orient, "order_by_degree", lambda *_: identity)
     monkeypatch.setattr(count, "MOST_BYTES", 8 << 20)
-    counter = count.Counter(graph_within(matrix, None, xp), 3)
+    counter = count.Counter(graph_within(matrix, None, xp), 3, method="plain")
     assert counter() == ops.count_triangles(matrix, "cpu")
     assert counter.pieces > 1
 
@@ -227,14 +229,35 @@ def test_wrong_arguments_are_named_at_once(arguments, message):
         ops.list_cliques(dense(3, 1), **arguments)
 
 
-def test_the_cpu_is_unchecked_where_counting_one_by_one_takes_too_long(monkeypatch):
-    inputs = Inputs(SimpleNamespace(matrix=from_scipy(dense(30, 1))), np, 0, None)
+@pytest.mark.parametrize("limit", ["PIVOTING_STEPS", "ORDERED_STEPS"])
+def test_a_count_is_unchecked_where_its_reference_takes_too_long(monkeypatch, limit):
+    matrix, counts = multipartite(*[3] * 8)
+    inputs = Inputs(SimpleNamespace(matrix=from_scipy(matrix)), np, 0, None)
     problem = kclique.prepare(inputs, 5, None)
     assert problem.check == "independent count"
-    assert problem.judge(math.comb(30, 5)).fault is None
-    assert "142506" in problem.judge(1).fault
-    monkeypatch.setattr(kclique, "CHECKING_STEPS", 1000)
+    assert problem.judge(counts[5]).fault is None
+    assert str(counts[5]) in problem.judge(1).fault
+    monkeypatch.setattr(kclique, limit, 100)
+    monkeypatch.setattr(driver, "why_no_gpu", lambda: "none")
     assert kclique.prepare(inputs, 5, None).check == "none"
+
+
+def test_the_largest_clique_is_listed_without_its_subsets(xp):
+    matrix = dense(34, 1)
+    assert [rows.tolist() for rows in ops.list_cliques(matrix, 34) if len(rows)] == [[[*range(34)]]]
+    assert expand.Expansion(graph_within(from_scipy(matrix), None, xp), 35, "device").count() == 0
+
+
+def test_plain_search_sees_a_wide_clique(xp):
+    assert ops.count_cliques(dense(140, 1), 6) == math.comb(140, 6)
+
+
+def test_a_budget_beyond_the_free_memory_is_cut_down(xp, monkeypatch):
+    monkeypatch.setattr(host_memory, "free_bytes", lambda: 120 * KIB)
+    matrix = scipy.sparse.block_diag([dense(12, 0.8)] * 90)
+    counter = counter_of(matrix, 3, xp, 1 << 40)
+    assert counter() == ops.count_triangles(matrix, "cpu")
+    assert counter.pieces > 1
 
 
 @needs_gpu

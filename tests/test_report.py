@@ -101,6 +101,9 @@ def test_a_sweep_has_a_line_for_each_option_and_a_place_for_no_value():
     comparison = compare(table(*rows))
     assert comparison.rows.cell.tolist() == [0, 1, 0, 1]
     figure = build.paint(comparison, FigureSpec("sweep", "s", x="k", y="tile"))
+    heatmap = build.paint(comparison, FigureSpec("heatmap", "h", x="k", y="tile")).axes[0]
+    assert sorted(text.get_text() for text in heatmap.texts) == ["0.60", "1.00", "1.00", "skipped"]
+    assert table(row("a", "base", 1, k=None)).arrow["k"].type == "double"
     ax = figure.axes[0]
     assert [list(line.get_ydata()) for line in ax.lines] == [[9, 3], [5, 5]]
     assert [label.get_text() for label in ax.get_xticklabels()] == ["2", "none"]

@@ -25,12 +25,13 @@ enum Pass : int64 { COUNT, COUNT_EACH, WRITE };
 // `ends`. WRITE needs the running sum of those there, and writes from child `first_child` on.
 //
 // Roots have no parents: their children are all out-neighbours of at least `least_degree`.
+// Any other embedding is grown only if it has `least_siblings` earlier ones.
 // No list is longer than `longest`, and so no run of siblings.
 extern "C" __global__ void grow(const int32* __restrict__ starts, const int32* __restrict__ degrees,
                                 const int32* __restrict__ targets, const int32* __restrict__ cache,
                                 const int32* __restrict__ page_places, int64 longest,
-                                int64 least_degree, Counts* counts, int64 roots,
-                                const int32* __restrict__ vertices,
+                                int64 least_degree, int64 least_siblings, Counts* counts,
+                                int64 roots, const int32* __restrict__ vertices,
                                 const int32* __restrict__ parents, int64 first, int64 end,
                                 int64 pass, int64* ends, int64 first_child, int32* new_vertices,
                                 int32* new_parents) {
@@ -44,7 +45,8 @@ extern "C" __global__ void grow(const int32* __restrict__ starts, const int32* _
       eldest = 1 + segment_of(parents, before, item - 1, parent - 1);
     }
     const int64 place = pass == WRITE && item > 0 ? ends[item - 1] : 0;
-    const bool barren = (!roots && eldest == item) || (pass == WRITE && ends[item] == place);
+    const bool barren =
+        (!roots && item - eldest < least_siblings) || (pass == WRITE && ends[item] == place);
     const int64 list_end = barren ? 0 : starts[vertex + 1];
     int32 children = 0;
     for (int64 base = barren ? 0 : starts[vertex]; base < list_end; base += WARP) {
@@ -95,12 +97,14 @@ extern "C" __global__ void score_pages(const int32* __restrict__ starts,
   }
 }
 
-// Copies each page that has a place in the cache, a block to a page.
+// Copies pages to their places in the cache, a block to a page.
 extern "C" __global__ void copy_pages(const int32* __restrict__ targets, int64 entries,
+                                      const int32* __restrict__ pages,
                                       const int32* __restrict__ page_places, int32* cache) {
-  const int64 place = page_places[blockIdx.x];
-  for (int i = threadIdx.x; i < PAGE && place >= 0; i += BLOCK) {
-    const int64 entry = int64(blockIdx.x) * PAGE + i;
+  const int64 page = pages[blockIdx.x];
+  const int64 place = page_places[page];
+  for (int i = threadIdx.x; i < PAGE; i += BLOCK) {
+    const int64 entry = page * PAGE + i;
     if (entry < entries) {
       cache[place * PAGE + i] = targets[entry];
     }

@@ -8,6 +8,9 @@
 #include "clique/narrow.cuh"
 #include "common/binary_mma.cuh"
 
+constexpr int CLIQUE_TEST_SIZE =
+    128;  // Beyond so many candidates, a test is cheap beside a search.
+
 // This lane's share of the set's triangles b > c > d, for b among the 8 * GROUPS members before
 // `end`. Their rows are multiplied with the rows of all c, and the sums kept where b meets c.
 template <int GROUPS>
@@ -68,36 +71,41 @@ __device__ inline uint64 triangles_below(const Stack& stack, int32 end) {
   return found;
 }
 
+// Whether the `count` listed members are all adjacent. Mostly the last 32 tell that they are not.
+__device__ inline bool is_clique(const Stack& stack, int32 count) {
+  for (int32 end = count; end > 0; end -= WARP) {
+    const int32 place = max(end - 1 - lane_id(), 0);
+    const int32 member = stack.members[place];
+    int32 earlier = 0;
+    for (int word = 0; 64 * word < member; ++word) {
+      earlier += __popcll(stack.matrix.at(member, word) & stack.set()[word]);
+    }
+    if (__ballot_sync(ALL_LANES, earlier != place) != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
 __device__ inline void search_plainly(Stack& stack, Sum& sum, Spills& spills) {
   while (stack.top >= 0) {
-    if (stack.needed == 3) {
-      for (int32 end = stack.list_members(); end > 2; end -= 32) {
+    const int32 count = stack.list_members();
+    if (count > CLIQUE_TEST_SIZE && is_clique(stack, count)) {
+      sum.add_choices(count, stack.needed, lane_id() == 0);
+    } else if (stack.needed == 3) {
+      for (int32 end = count; end > 2; end -= 32) {
         sum.add(end > 18 ? triangles_below<4>(stack, end) : triangles_below<2>(stack, end));
       }
-      stack.pop();
-      continue;
-    }
-    uint32 count = 0;
-    uint32 last = 0;
-    for (int word = lane_id(); word < stack.matrix.width(); word += WARP) {
-      const uint64 bits = stack.set()[word];
-      count += __popcll(bits);
-      last = bits == 0 ? last : 64 * word + highest(bits);
-    }
-    count = warp_add(count);
-    if (int32(count) < stack.needed) {
-      stack.pop();
-      continue;
-    }
-    if (stack.needed == 4 && count <= NARROW) {
-      const Small small = count_small(renumber(stack, stack.list_members()), count, 4);
+    } else if (stack.needed == 4 && count >= 4 && count <= NARROW) {
+      const Small small = count_small(renumber(stack, count), count, 4);
       sum.add(lane_id() == 0 ? small.fours : 0);
-      stack.pop();
+    } else if (count >= stack.needed) {
+      stack.branch(stack.members[count - 1]);
+      if (spills.due_after(1) && stack.top > 1) {
+        stack.spill(spills);
+      }
       continue;
     }
-    stack.branch(warp_max(last));
-    if (spills.due_after(1) && stack.top > 1) {
-      stack.spill(spills);
-    }
+    stack.pop();
   }
 }

@@ -146,6 +146,7 @@ def _figure(figure: FigureSection, cases: list[Case], curves: list[str]) -> Figu
     for key, axis in {"x": figure.x, "y": figure.y}.items():
         if figure.kind == "sweep" and key == "y" and axis is not None:
             options = dict.fromkeys(name for case in cases for name in case.options)
+            options.pop(str(figure.x), None)
             if axis not in options:
                 raise unknown("option", axis, options)
         elif (axis is None) == (key in wanted):

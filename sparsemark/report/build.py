@@ -107,7 +107,11 @@ def paint(comparison: Comparison, spec: FigureSpec) -> Figure:
     rows = comparison.rows
     if spec.variants:
         rows = rows[rows.variant.isin([*spec.variants, comparison.baseline])]
-    needed = [spec.x] if spec.kind == "sweep" else [axis for axis in (spec.x, spec.y) if axis]
+    needed = [axis for axis in (spec.x, None if spec.kind == "sweep" else spec.y) if axis]
+    for axis in set(needed) & set(comparison.unset):
+        # As text, in order, so that having no value is a place on the axis like any other.
+        rows = rows.sort_values(axis, kind="stable")
+        rows[axis] = [style.UNSET if pd.isna(value) else str(value) for value in rows[axis]]
     drawn = rows.reindex(columns=needed).dropna().index
     if spec.kind == "phases":
         drawn = drawn.intersection(bars.with_phases(rows).index)

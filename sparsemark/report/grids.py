@@ -38,21 +38,19 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     levels, labels = style.levels(rows, x), {name: _label(rows, name, [x]) for name in variants}
     facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
-    unset = [None] * (x in comparison.parameters and bool(rows[x].isna().any()))
-    levels, lines = levels + unset, {}
+    lines = {}
     for ax, (title, group) in zip(axes, facets, strict=True):
         failures: dict[int, list[str]] = {}
         for index, variant in enumerate(variants):
             best = fastest(group[group.variant == variant], [x], time)
             ran = best[best.status != "skipped"]
-            level = best[x].isna().all() or (len(ran) > 0 and ran[x].isna().all())
-            places = {None if pd.isna(value) else value: i for i, value in enumerate(best[x])}
-            best = best.reset_index(drop=True).reindex(
-                [places.get(None if level else value, -1) for value in levels]
-            )
+            unconstrained = len(levels) > 1 and list(map(str, ran[x])) == [style.UNSET]
+            best = ran if unconstrained else best
+            level = unconstrained or best[x].isna().all()
+            best = best.iloc[[0] * len(levels)] if level else best.set_index(x).reindex(levels)
             look: dict[str, Any] = style.line_style(index) | ({"marker": ""} if level else {})
             (lines[variant],) = ax.plot(range(len(levels)), best[time], **look)
-            if level and unset:
+            if unconstrained:
                 labels[variant] = f"{_label(rows, variant, [x])}, unconstrained"
             for position, row in enumerate(best.itertuples()):
                 if row.status in style.FAILURE_MARKS and not (level and position):
@@ -96,7 +94,7 @@ def _by_line(rows: pd.DataFrame, option: str | None) -> pd.DataFrame:
 
 
 def _level_ticks(ax: Axes, levels: list, narrow: bool) -> None:
-    names = ["none" if level is None else style.short(level) for level in levels]
+    names = [style.short(level) for level in levels]
     crowded = len(names) * (max(map(len, names)) + 1) > (22 if narrow else 44)
     turn: dict[str, Any] = (
         {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}

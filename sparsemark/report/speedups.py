@@ -25,6 +25,8 @@ class Comparison:
     """Those that take more than one value."""
     baseline: str
     options: list[str]
+    unset: list[str]
+    """The parameters that have no value in some row."""
 
     def label(self, variant: str) -> str:
         """A variant's name, which says so if it stands for the best of a grid."""
@@ -93,7 +95,8 @@ def compare(table: Table) -> Comparison:
     rows["resampled"] = list(resampled)
     rows["speedup_low"], rows["speedup_high"] = np.quantile(resampled, [0.025, 0.975], axis=1)
     varying = [name for name in about.parameters if rows[name].nunique(dropna=False) > 1]
-    return Comparison(rows, varying, baseline, about.options)
+    unset = [name for name in about.parameters if rows[name].isna().any()]
+    return Comparison(rows, varying, baseline, about.options, unset)
 
 
 def fastest(rows: pd.DataFrame, by: list[str], time: str = "run_ms") -> pd.DataFrame:

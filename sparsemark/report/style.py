@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 COLUMN_INCHES = 3.4
 SMALL = 5.5
+UNSET = "none"
 
 RC: Any = {
     "font.size": 6.5,
@@ -111,10 +112,11 @@ def groups(rows: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.Data
         parts = (
             short(value, 44 if name == "machine" else 22)
             if name in ("dataset", "machine")
-            else f"{name} {'none' if pd.isna(value) else value}"
+            else f"{name} {UNSET if pd.isna(value) else value}"
             for name, value in zip(varying, values, strict=True)
         )
-        yield ", ".join(parts), group
+        title = ", ".join(parts)
+        yield title.replace(", ", ",\n", 1) if len(title) > 30 else title, group
 
 
 def plain_log_ticks(axis: Axis, low: float, high: float) -> None:

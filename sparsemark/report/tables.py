@@ -43,6 +43,9 @@ class Table:
 def from_rows(description: Description, rows: Sequence[Mapping[str, Any]]) -> Table:
     """Parameters, options and what variants report get columns of their own values' types."""
     fixed = {name: TYPES[kind] for name, kind in (columns.CASE | columns.OUTCOME).items()}
+    # Only real numbers may go unset, and a column of those alone has no value to tell its type.
+    unset = (n for n in description.parameters if all(row.get(n) is None for row in rows))
+    fixed |= dict.fromkeys(unset, pa.float64())
     further = [name for row in rows for name, value in row.items() if value is not None]
     arrays = {
         name: pa.array([row.get(name) for row in rows], fixed.get(name))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsemark.cuda import runtime
+from sparsemark.cuda import driver, host_memory, runtime
 from sparsemark.data.csr import MAX_INDEX
 from sparsemark.harness.spec import (
     Axis,
@@ -24,8 +24,9 @@ from sparsemark.ops.cliques.expand import Expansion
 from sparsemark.ops.cliques.placement import MODES
 from sparsemark.ops.graph import Graph
 
-CHECKING_STEPS = 4 * 10**9
-"""Of the count one by one, which checks the CPU's pivoting. They take some seconds."""
+PIVOTING_STEPS = 5 * 10**10
+ORDERED_STEPS = 2 * 10**9
+"""The most that a reference may take, on one thread: about a minute, and some seconds."""
 
 
 @dataclass(frozen=True)
@@ -54,19 +55,24 @@ def prepare(inputs: Inputs, k: int, memory_gib: float | None) -> Problem:
 
 
 def _reference(setting: Setting, for_cpu: bool) -> int | None:
-    """The CPU's pivoting checks the GPU. It is checked in turn by the count one by one, if that
-    ends soon enough, and each CPU variant must agree with both."""
+    """The CPU's pivoting checks the GPU. A CPU variant must also agree with another algorithm: the
+    GPU's where there is one, and else the count one by one. None if any would take too long."""
     from sparsemark.ops.cliques.cpu import Counter
 
-    graph = Graph(*map(runtime.to_host, (setting.graph.indptr, setting.graph.indices)))
-    if not for_cpu:
-        return Counter(graph, setting.k)()
-    one_by_one = ordered(setting, CHECKING_STEPS)(None)
-    if one_by_one < 0:
+    graph, k = (
+        Graph(*map(runtime.to_host, (setting.graph.indptr, setting.graph.indices))),
+        setting.k,
+    )
+    pivoted = Counter(graph, k).within(PIVOTING_STEPS)
+    if pivoted is None or not for_cpu:
+        return pivoted
+    if driver.why_no_gpu() is None:
+        other = count.Counter(graph, k, host_memory.room_within(None))()
+    elif pivoted > ORDERED_STEPS or (other := ordered(setting, ORDERED_STEPS)(None)) < 0:
         return None
-    if one_by_one != Counter(graph, setting.k)():
-        raise AssertionError("the CPU's two counts, which are the reference, disagree")
-    return int(one_by_one)
+    if other != pivoted:
+        raise AssertionError(f"the two counts that are the reference disagree: {pivoted}, {other}")
+    return pivoted
 
 
 def fair(plan: Callable[..., Run]) -> Callable[..., Run]:

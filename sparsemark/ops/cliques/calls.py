@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsemark.cuda import host_memory
 from sparsemark.data.csr import Array, Csr, as_csr
 from sparsemark.errors import UserError, at_least, unknown
 from sparsemark.ops.cliques import count
@@ -38,6 +39,8 @@ def list_cliques(
     k, budget = at_least("k", k, 1), bytes_of(memory_gib)
     if memory not in MODES:
         raise unknown("memory", memory, MODES)
+    if memory in ("zerocopy", "hybrid"):  # Even without a budget, the graph must stay on the host.
+        budget = host_memory.room_within(budget)
     graph = graph_within(as_csr(matrix), budget, arrays_of("gpu"))
     return Expansion(graph, k, memory, budget).cliques()
 
@@ -45,7 +48,9 @@ def list_cliques(
 def bytes_of(memory_gib: float | None) -> int | None:
     if memory_gib is None:
         return None
-    if not (isinstance(memory_gib, Real) and 0 < memory_gib < np.inf):
+    if isinstance(memory_gib, bool) or not (
+        isinstance(memory_gib, Real) and 0 < memory_gib < np.inf
+    ):
         raise UserError(f"memory_gib must be a positive number or None, not {memory_gib!r}")
     return int(memory_gib * 2**30)
 

@@ -26,12 +26,19 @@ class Counter:
         self._largest = int(np.diff(self._starts).max(initial=0))
 
     def __call__(self) -> int:
+        total = self.within(2**62)
+        assert total is not None
+        return total
+
+    def within(self, most_steps: int) -> int | None:
+        """The count, unless a thread would have to look at more rows' words than this."""
         if self._largest < self._k - 1:
             return 0
-        shape = (numba.get_num_threads(), self._largest + 1, self._k, 2)
-        tallies = np.zeros(shape, np.uint64)
-        _count(self._starts, self._targets, tallies)
-        return sum(map(sums.multiplied_out, tallies))
+        threads = numba.get_num_threads()
+        tallies = np.zeros((threads, self._largest + 1, self._k, 2), np.uint64)
+        steps_left = np.full(threads, most_steps)
+        _count(self._starts, self._targets, tallies, steps_left)
+        return sum(map(sums.multiplied_out, tallies)) if steps_left.min() >= 0 else None
 
 
 def _count_bits(_: Any, word: Any) -> Any:
@@ -45,22 +52,27 @@ _popcount: Any = intrinsic(_count_bits)
 
 
 @numba.njit(parallel=True, cache=True)
-def _count(starts: Array, targets: Array, tallies: Array) -> None:
+def _count(starts: Array, targets: Array, tallies: Array, steps_left: Array) -> None:
     for thread in numba.prange(len(tallies)):
-        _count_share(starts, targets, thread, len(tallies), tallies[thread])
+        steps_left[thread] = _count_share(
+            starts, targets, thread, len(tallies), tallies[thread], steps_left[thread]
+        )
 
 
 @numba.njit(cache=True)
-def _count_share(starts: Array, targets: Array, first: int, step: int, tallies: Array) -> None:
+def _count_share(
+    starts: Array, targets: Array, first: int, step: int, tallies: Array, steps_left: int
+) -> int:
     sizes, k, _ = tallies.shape
     places, shape = np.full(len(starts) - 1, -1, np.int32), (sizes + 1, sizes // 64 + 1)
     matrix, sets = np.empty(shape, np.uint64), np.empty(shape, np.uint64)
     stack = (sets, np.empty_like(sets), np.empty((sizes + 1, 3), np.int64))
     for root in range(np.int64(first), len(places), step):
         own = targets[starts[root] : starts[root + 1]]
-        if len(own) >= k - 1:
+        if len(own) >= k - 1 and steps_left >= 0:
             _build(starts, targets, own, places, matrix)
-            _search(matrix, len(own), k - 1, stack, tallies)
+            steps_left = _search(matrix, len(own), k - 1, stack, tallies, steps_left)
+    return steps_left
 
 
 @numba.njit(cache=True, inline="always")
@@ -88,15 +100,21 @@ def _build(starts: Array, targets: Array, own: Array, places: Array, matrix: Arr
 
 
 @numba.njit(cache=True)
-def _search(matrix: Array, size: int, needed: int, stack: tuple, tallies: Array) -> None:
+def _search(
+    matrix: Array, size: int, needed: int, stack: tuple, tallies: Array, steps_left: int
+) -> int:
     """A frame has its candidates, those still to branch on, and (pivots, needed, its pivot)."""
     sets, branches, frames = stack
     width, top, pivots = (size + 63) // 64, 0, 0
     sets[0, :width] = 0
     for member in range(size):
         sets[0, member >> 6] |= _bit(member)
-    while True:
-        pivot = _examine(matrix, width, sets, top, pivots, needed, tallies)
+    while steps_left >= 0:
+        count = 0
+        for word in range(width):
+            count += _popcount(sets[top, word])
+        steps_left -= (count + 1) * width
+        pivot = _examine(matrix, width, sets, top, count, pivots, needed, tallies)
         if pivot < 0:
             top -= 1
         else:
@@ -106,7 +124,7 @@ def _search(matrix: Array, size: int, needed: int, stack: tuple, tallies: Array)
         word = width
         while word == width:  # Down to the first frame that has a branch left.
             if top < 0:
-                return
+                return steps_left
             word = 0
             while word < width and not branches[top, word]:
                 word += 1
@@ -119,16 +137,22 @@ def _search(matrix: Array, size: int, needed: int, stack: tuple, tallies: Array)
             sets[top + 1, other] = sets[top, other] & matrix[vertex, other]
         sets[top, word] ^= _bit(vertex)
         top += 1
+    return steps_left
 
 
 @numba.njit(cache=True, inline="always")
 def _examine(
-    matrix: Array, width: int, sets: Array, top: int, pivots: int, needed: int, tallies: Array
+    matrix: Array,
+    width: int,
+    sets: Array,
+    top: int,
+    count: int,
+    pivots: int,
+    needed: int,
+    tallies: Array,
 ) -> int:
     """Tallies a set that needs no more branching, and returns -1; or returns its pivot."""
-    count, ends, pivot, most = 0, 0, -1, -1
-    for word in range(width):
-        count += _popcount(sets[top, word])
+    ends, pivot, most = 0, -1, -1
     if count + pivots < needed:
         return -1
     for word in range(width):

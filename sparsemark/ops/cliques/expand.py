@@ -7,7 +7,7 @@ to pinned host memory. A level that outgrows that too is finished in parts, one 
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ import numpy as np
 from sparsemark.cuda import host_memory, runtime
 from sparsemark.cuda.runtime import BLOCK, blocks_for
 from sparsemark.data.csr import Array
-from sparsemark.ops.cliques.count import ROUNDING_BYTES
 from sparsemark.ops.cliques.placement import Placement
 from sparsemark.ops.graph import Graph
 
@@ -36,6 +35,8 @@ class Batch:
     parents: Array
     """Places in the batch `before`; nothing for roots."""
     before: "Batch | None"
+    size: int
+    """Of each embedding."""
 
     @property
     def bytes(self) -> int:
@@ -62,7 +63,7 @@ class Expansion:
         levels = min(k, math.isqrt(2 * graph.edges) + 2)
         self._k, self.placement = k, Placement(graph, memory, budget, levels)
         levels = min(levels, self.placement.longest + 2)
-        room = self.placement.room - ROUNDING_BYTES - 2048 * levels
+        room = self.placement.room - host_memory.ROUNDING_BYTES - 2048 * levels
         self._batch = min(int(WORKING_SHARE * room) // (WORKING_BYTES * levels), LARGEST_BATCH)
         if self._batch < max(self.placement.longest, 1):
             raise MemoryError("the budget leaves no room for one vertex's embeddings")
@@ -97,8 +98,12 @@ class Expansion:
         }
 
     def _grown(self, listing: bool) -> Iterator[Batch]:
-        """Runs all levels. If `listing`, the last is written too, and its batches are yielded."""
+        """Runs all levels. If `listing`, the last is written too, and its batches are yielded.
+
+        Listing also drops the embeddings that have too few siblings to become a clique.
+        """
         self._listing, self._spilled, self._since = listing, 0, time.perf_counter()
+        self.placement.forget_pages()
         self._counts = runtime.arrays().zeros(3, np.uint64)
         self._embeddings: dict[int, int] = {}
         self._times: dict[int, float] = {}
@@ -106,13 +111,15 @@ class Expansion:
 
     def _roots(self) -> Iterator[Batch]:
         xp, degrees = runtime.arrays(), self.placement.degrees
-        least = min(self._k - 1, len(degrees))
+        least = self._k - 1
+        if self.placement.longest < least:  # A clique's last vertex has all others in its list.
+            return
         for first in range(0, len(degrees), self._batch):
             vertices = xp.flatnonzero(degrees[first : first + self._batch] >= least).astype(
                 np.int32
             )
             vertices += first
-            yield Batch(vertices, vertices[:0], None)
+            yield Batch(vertices, vertices[:0], None, 1)
 
     def _gather(
         self, batches: Iterator[Batch], size: int, room: int, parent: Level | None = None
@@ -169,7 +176,7 @@ class Expansion:
         while first < count:
             end = int(xp.searchsorted(ends, xp.asarray([done + self._batch]), side="right")[0])
             size = int(ends[end - 1]) - done
-            child = Batch(xp.empty(size, np.int32), xp.empty(size, np.int32), kept)
+            child = Batch(xp.empty(size, np.int32), xp.empty(size, np.int32), kept, kept.size + 1)
             self._launch(batch, first, end, WRITE, ends, done, child)
             first, done = end, done + size
             yield child
@@ -185,12 +192,13 @@ class Expansion:
         first_child: int = 0,
         child: Batch | None = None,
     ) -> None:
+        siblings = self._k - batch.size if self._listing else 1
         child = child or batch  # Then it goes unwritten, as `ends` does.
         ends = self._counts[:0].view(np.int64) if ends is None else ends
         self.placement.kernels.launch(
             "grow",
             min(blocks_for(end - first, BLOCK // 32), self._blocks),
-            *(*self.placement.arguments, self._k - 1, self._counts),
+            *(*self.placement.arguments, self._k - 1, siblings, self._counts),
             *(int(batch.before is None), batch.vertices, batch.parents, first, end),
             *(which, ends, first_child, child.vertices, child.parents),
         )
@@ -204,7 +212,7 @@ class Expansion:
 
 
 def _moved(batch: Batch, copy: Callable[[Array], Array]) -> Batch:
-    return Batch(copy(batch.vertices), copy(batch.parents), batch.before)
+    return replace(batch, vertices=copy(batch.vertices), parents=copy(batch.parents))
 
 
 def _on_device(batch: Batch) -> Batch:

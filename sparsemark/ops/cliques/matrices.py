@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ STREAM_BYTES_A_VERTEX = 128
 class Piece:
     arguments: tuple
     """PIECE_PARAMETERS."""
+    words: Array
     rows: int
 
 
@@ -78,16 +80,11 @@ class Matrices:
         places = self._xp.asarray(cuts)
         rows, words = (runtime.to_host(s[places]) for s in (self._row_starts, self._word_starts))
         self._words = runtime.arrays().empty(np.diff(words).max(initial=0), np.uint64)
-        self._pieces = [
-            (
-                self._words[: words[i + 1] - words[i]],
-                cuts[i],
-                cuts[i + 1],
-                int(words[i]),
-                int(count),
-            )
-            for i, count in enumerate(np.diff(rows))
-        ]
+        self._pieces = []
+        for i, (first, end) in enumerate(pairwise(cuts)):
+            own = self._words[: words[i + 1] - words[i]]
+            arguments = (*self._starts, own, first, end, int(words[i]))
+            self._pieces.append(Piece(arguments, own, int(rows[i + 1] - rows[i])))
         return int(np.diff(rows).max(initial=0))
 
     def __len__(self) -> int:
@@ -95,15 +92,14 @@ class Matrices:
 
     def __iter__(self) -> Iterator[Piece]:
         """Builds each piece in the place of the one before."""
-        for words, *roots_and_first_word, rows in self._pieces:
-            words.fill(0)
-            piece = Piece((*self._starts, words, *roots_and_first_word), rows)
+        for piece in self._pieces:
+            piece.words.fill(0)
             if self._stream:
                 blocks, *work = self._stream
                 self._kernels.launch("build_by_streaming", blocks, *piece.arguments, *work)
             else:
                 self._kernels.launch(
-                    "build_by_searching", blocks_for(rows), *piece.arguments, self._targets
+                    "build_by_searching", blocks_for(piece.rows), *piece.arguments, self._targets
                 )
             yield piece
 

@@ -27,9 +27,9 @@ class Placement:
             raise Unsupported("no budget can bind managed memory: run it without one")
         xp, self.mode, self.pages = runtime.arrays(), mode, blocks_for(graph.edges, PAGE)
         paged = mode == "hybrid"
-        fixed = 8 * graph.vertices + 4 * graph.edges * (mode == "device")
+        fixed = 8 * graph.vertices + 4 * graph.edges * (mode in ("device", "unified"))
         fixed += (8 + 8 * levels) * self.pages * paged
-        self.room = (host_memory.free_bytes() // 2 if budget is None else budget) - fixed
+        self.room = host_memory.room_within(budget) - fixed
         """What is left for embeddings."""
         if self.room <= 0:
             raise MemoryError(f"in the mode {mode} the graph alone takes {fixed} bytes on the GPU")
@@ -77,14 +77,24 @@ class Placement:
                 "score_pages", blocks, self._starts, vertices, len(vertices), scores
             )
 
+    def forget_pages(self) -> None:
+        """So that no run profits from the one before."""
+        self._held = np.full(len(self._places), -1, np.int32)
+
     def cache_hottest(self, scores: Array) -> None:
-        if self.mode == "hybrid":
-            hottest = np.argsort(~runtime.to_host(scores), kind="stable")[: self.cached_pages]
-            places = np.full(self.pages, -1, np.int32)
-            places[hottest] = np.arange(len(hottest))
-            self._places[:] = runtime.arrays().asarray(places)
-            lists = (self._targets, len(self._targets))
-            self.kernels.launch("copy_pages", self.pages, *lists, self._places, self._cache)
+        """Pages that are on the GPU already keep their places."""
+        if self.mode != "hybrid":
+            return
+        hottest = np.argsort(~runtime.to_host(scores), kind="stable")[: self.cached_pages]
+        before, self._held = self._held[hottest], np.full_like(self._held, -1)
+        new = hottest[before < 0].astype(np.int32)
+        self._held[hottest] = before
+        self._held[new] = np.setdiff1d(np.arange(len(hottest)), before)
+        xp, lists = runtime.arrays(), (self._targets, len(self._targets))
+        self._places[:] = xp.asarray(self._held)
+        self.kernels.launch(
+            "copy_pages", len(new), *lists, xp.asarray(new), self._places, self._cache
+        )
 
 
 def _oriented(graph: Graph, on_host: bool) -> tuple[Array, Array, Array, Array]:
