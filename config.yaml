@@ -262,8 +262,11 @@ experiments:
   yardstick-trussness:
     workload: trussness
     datasets: [dblp-like, rmat18, rmat20, livejournal-like, products-like, email-Enron, ogbl-ddi]
-    variants: [cpu, auto]
-    baseline: cpu
+    variants:
+      # An ablation, as no rival runs here: auto without bit matrices and without counting anew.
+      peel: {core: 0, hubs: 0, count_anew: never}
+      auto:
+    baseline: peel
     timing: *capped
 
   # Three grids, as a large k is out of reach on the dense graphs.
