@@ -370,7 +370,7 @@ experiments:
       expand: {memory: [device, unified, zerocopy, hybrid]}
       auto:
     baseline: expand
-    figures: [{kind: sweep, x: memory_gib, y: memory}]
+    figures: [{kind: sweep, x: memory_gib, y: memory, variants: expand}]
     timing: *capped
 
 suites:

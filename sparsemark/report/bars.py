@@ -147,7 +147,9 @@ def phases(comparison: Comparison, spec: FigureSpec) -> Figure:
     figure = _stacked(replace(comparison, rows=rows), y, labels, measures(spec.with_plan)[1], parts)
     if y != "dataset":
         figure.supylabel(y)
-    note = f"Each bar is one run of {', '.join(rows.variant.unique())}, at its fastest setting"
+    note = (
+        f"{', '.join(rows.variant.unique())} at its fastest setting. Timing phases may slow a run"
+    )
     style.footnote(figure, rows, note)
     return figure
 

@@ -1,5 +1,6 @@
 """Figures over a grid: time along one axis, speedup over two, and what each option costs."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -58,13 +59,14 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
                     failures.setdefault(position, []).append(mark)
                 elif row.status == "ok" and row.check == "none":
                     ax.annotate(" ?", (position, getattr(row, time)), fontsize=style.SMALL)
+        level_text = len(facets) == 1 and len(levels) <= 5
         for position, marks in failures.items():
             ax.text(
                 position,
                 0.02,
-                "\n".join(marks),
+                "\n".join(textwrap.fill(mark, 14) if level_text else mark for mark in marks),
                 transform=ax.get_xaxis_transform(),
-                rotation=90,
+                rotation=0 if level_text else 90,
                 ha="center",
                 va="bottom",
                 fontsize=style.SMALL,
@@ -74,7 +76,7 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
         if group[time].notna().any():
             ax.set_yscale("log")
             low, high = ax.get_ylim()
-            ax.set_ylim(low / 1.2, high * 1.2)
+            ax.set_ylim(low / 1.2 * (low / high) ** (0.2 * bool(failures)), high * 1.2)
             style.plain_log_ticks(ax.yaxis, *ax.get_ylim())
         ax.grid(axis="y")
     for ax in axes[-2:]:

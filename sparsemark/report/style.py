@@ -46,6 +46,7 @@ RC: Any = {
 
 # Okabe and Ito's palette, ordered so that neighbours differ in lightness as well.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#F0E442", "#D55E00", "#56B4E9", "#CC79A7", "#999999")
+LINE_COLOURS = tuple(colour for colour in COLOURS if colour != "#F0E442")  # Too pale for a line.
 HATCHES = ("", "//////", "......", "\\\\\\\\\\\\", "xxxxxx", "------", "||||||")
 MARKERS = "osD^vPX"
 DASHES = ("-", "--", "-.", ":")
@@ -66,7 +67,7 @@ def bar_style(index: int) -> dict[str, Any]:
 
 def line_style(index: int) -> dict[str, Any]:
     return {
-        "color": COLOURS[index % len(COLOURS)],
+        "color": LINE_COLOURS[index % len(LINE_COLOURS)],
         "marker": MARKERS[index % len(MARKERS)],
         "linestyle": DASHES[index % len(DASHES)],
         "markeredgecolor": "black",
