@@ -5,6 +5,8 @@ import numpy as np
 import scipy.sparse
 from hypothesis import strategies as st
 
+from sparsemark.ops import orient
+
 
 @st.composite
 def matrices(draw, square=False, most=90):
@@ -22,3 +24,9 @@ def to_networkx(matrix):
     graph.add_nodes_from(range(matrix.shape[0]))
     graph.add_edges_from((u, v) for u, v in zip(*matrix.tocoo().coords, strict=True) if u != v)
     return graph
+
+
+def keep_numbering(monkeypatch, xp, vertices):
+    """Has the GPU orient by the given numbers, for out-lists that no order by degree gives."""
+    identity = (xp.arange(vertices, dtype=np.int64), xp.arange(vertices, dtype=np.int32))
+    monkeypatch.setattr(orient, "order_by_degree", lambda *_: identity)

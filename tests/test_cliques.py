@@ -19,12 +19,11 @@ from sparsemark.data.generators import generate
 from sparsemark.errors import Unsupported
 from sparsemark.harness import memory
 from sparsemark.harness.spec import Inputs
-from sparsemark.ops import orient
 from sparsemark.ops.cliques import count, expand, placement, search, sums
 from sparsemark.ops.cliques.calls import graph_within
 from sparsemark.workloads import kclique
 from tests.conftest import HAS_GPU, needs_gpu
-from tests.graphs import matrices, to_networkx
+from tests.graphs import keep_numbering, matrices, to_networkx
 
 KIB = 1024
 
@@ -96,8 +95,7 @@ def test_wide_neighbourhoods(xp, monkeypatch, method, size, density, k):
     graph = nx.gnp_random_graph(size, density, k)
     graph.add_edges_from((hub, v) for hub in (size, size + 1) for v in range(hub))
     matrix = nx.to_scipy_sparse_array(graph)
-    identity = (xp.arange(size + 2, dtype=np.int64), xp.arange(size + 2, dtype=np.int32))
-    monkeypatch.setattr(orient, "order_by_degree", lambda *_: identity)
+    keep_numbering(monkeypatch, xp, size + 2)
     assert counter_of(matrix, k, xp, method=method)() == len(cliques_of(matrix, k))
 
 
@@ -164,8 +162,7 @@ def test_streamed_matrices_in_pieces_and_through_windows(xp, monkeypatch):
         [random.integers(7000, size=len(hubs)), hubs[:9000:4500], [size - 3], np.arange(size - 4)]
     )
     matrix = from_edges(size, u, v)
-    identity = (xp.arange(size, dtype=np.int64), xp.arange(size, dtype=np.int32))
-    monkeypatch.setattr(orient, "order_by_degree", lambda *_: identity)
+    keep_numbering(monkeypatch, xp, size)
     monkeypatch.setattr(count, "MOST_BYTES", 8 << 20)
     counter = count.Counter(graph_within(matrix, None, xp), 3, method="plain")
     assert counter() == ops.count_triangles(matrix, "cpu")

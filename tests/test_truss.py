@@ -16,12 +16,11 @@ from sparsemark.data.csr import Csr, from_edges, from_scipy
 from sparsemark.data.generators import generate
 from sparsemark.harness.cases import expand
 from sparsemark.harness.spec import Inputs
-from sparsemark.ops import orient
 from sparsemark.ops.graph import Graph, simple_graph
 from sparsemark.ops.truss import cpu, explorer, peel, peeler
 from sparsemark.workloads import _trusses, ktruss
 from tests.conftest import HAS_GPU, needs_gpu
-from tests.graphs import matrices, to_networkx
+from tests.graphs import keep_numbering, matrices, to_networkx
 
 host = runtime.to_host
 
@@ -185,8 +184,7 @@ def test_supports_through_hash_sets_and_their_windows(xp, monkeypatch, k):
         [random.integers(6000, size=len(hubs)), hubs[:-3000:3000], [size - 3], np.arange(size - 5)]
     )
     matrix = from_edges(size, u, v)
-    identity = (xp.arange(size, dtype=np.int64), xp.arange(size, dtype=np.int32))
-    monkeypatch.setattr(orient, "order_by_degree", lambda *_: identity)
+    keep_numbering(monkeypatch, xp, size)
     found = result(peel.Peeling, simple_graph(matrix, xp), xp, k, count_anew="always")
     wanted = result(cpu.Peeling, simple_graph(matrix), np, k)
     assert 0 < wanted.sum() < len(wanted)

@@ -37,7 +37,8 @@ class Job:
     def known(self) -> Known:
         """Those that its cases use."""
         cells = {known_cell(key): answer for key, answer in self.source.known.items()}
-        points = (workload_named(self.workload).answer_key(case.parameters) for case in self.cases)
+        workload = workload_named(self.workload)
+        points = (workload.answer_key(case.parameters) for case in self.cases)
         return {p: cells[self.workload, p] for p in points if (self.workload, p) in cells}
 
     def key(self) -> str:

@@ -129,17 +129,17 @@ def breakdown(comparison: Comparison, spec: FigureSpec) -> Figure:
     return figure
 
 
-def with_phases(rows: pd.DataFrame) -> pd.DataFrame:
+def with_phases(comparison: Comparison) -> pd.DataFrame:
     """The rows of the variants that report the times of their phases."""
+    rows = comparison.rows
     reporting = rows.filter(regex=PHASE).notna().any(axis=1)
-    return rows[rows.variant.isin(rows.variant[reporting])]
+    return rows[rows.variant.isin(rows.variant[reporting]) & (rows.status != "skipped")]
 
 
 def phases(comparison: Comparison, spec: FigureSpec) -> Figure:
     """The phases of the fastest run for each value of `y`."""
     y = str(spec.y)
-    rows = with_phases(comparison.rows).dropna(subset=y)
-    rows = rows[rows.status != "skipped"]
+    rows = comparison.rows.dropna(subset=y)
     reported = rows.dropna(axis=1, how="all")
     parts = {column: found[1] for column in reported if (found := re.match(PHASE, str(column)))}
     parts |= {"plan_ms": "plan"} if spec.with_plan else {}

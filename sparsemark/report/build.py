@@ -26,6 +26,8 @@ PAINTERS = {
     "phases": bars.phases,
     "choices": grids.choices,
 }
+ROWS_OF_KIND = {"phases": bars.with_phases, "choices": grids.with_choices}
+"""For the kinds that draw only some variants."""
 SPEEDUP_COLUMNS = [
     *("status", "checked", "best", "settings", "device", "run_ms", "plan_ms", "tune_ms"),
     *("baseline", "baseline_device", "baseline_ms"),
@@ -112,18 +114,16 @@ def paint(comparison: Comparison, spec: FigureSpec) -> Figure:
         # As text, in order, so that having no value is a place on the axis like any other.
         rows = rows.sort_values(axis, kind="stable")
         rows[axis] = [style.UNSET if pd.isna(value) else str(value) for value in rows[axis]]
-    drawn = rows.reindex(columns=needed).dropna().index
-    if spec.kind == "phases":
-        drawn = drawn.intersection(bars.with_phases(rows).index)
-    elif spec.kind == "choices":
-        drawn = grids.with_choices(rows, comparison.options).index
-    if (rows.status == "skipped").all() or drawn.empty:
+    drawn = rows
+    if select := ROWS_OF_KIND.get(spec.kind):
+        drawn = select(replace(comparison, rows=rows))
+    if (drawn.status == "skipped").all() or drawn.reindex(columns=needed).dropna().index.empty:
         figure, (ax,) = style.panels(1, 1, 0.2)
         ax.set_axis_off()
         ax.set_title("Nothing to draw")
         style.footnote(figure, rows)
         return figure
-    return PAINTERS[spec.kind](replace(comparison, rows=rows), spec)
+    return PAINTERS[spec.kind](replace(comparison, rows=drawn), spec)
 
 
 def _draw(comparison: Comparison, spec: FigureSpec, stem: Path) -> None:

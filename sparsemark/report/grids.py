@@ -1,6 +1,7 @@
 """Figures over a grid: time along one axis, speedup over two, and what each option costs."""
 
 import textwrap
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     """
     x, (_, time) = str(spec.x), measures(spec.with_plan)
     rows = _by_line(comparison.rows, spec.y)
-    variants = list(rows.variant[rows.status != "skipped"].unique())
+    variants = replace(comparison, rows=rows).ran()
     levels, labels = style.levels(rows, x), {name: _label(rows, name, [x]) for name in variants}
     facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
@@ -162,15 +163,16 @@ def _scale(figure: Figure, axes: list[Axes], mesh: QuadMesh, label: str, values:
     style.plain_log_ticks(scale.ax.xaxis, values.min(), values.max())
 
 
-def with_choices(rows: pd.DataFrame, options: list[str]) -> pd.DataFrame:
+def with_choices(comparison: Comparison) -> pd.DataFrame:
     """The rows of the variants that ran with more than one setting."""
-    varied = rows.groupby("variant")[options].nunique().gt(1).any(axis=1)
+    rows = comparison.rows
+    varied = rows.groupby("variant")[comparison.options].nunique().gt(1).any(axis=1)
     return rows[rows.variant.isin(varied.index[varied]) & (rows.status != "skipped")]
 
 
 def choices(comparison: Comparison, spec: FigureSpec) -> Figure:
     """What each value of each option costs: the best time with it, over the variant's best."""
-    rows, (_, time) = with_choices(comparison.rows, comparison.options), measures(spec.with_plan)
+    rows, (_, time) = comparison.rows, measures(spec.with_plan)
     rows = rows.assign(cost=rows[time] / rows.groupby(["cell", "variant"])[time].transform("min"))
     panels = []
     for variant, own in rows.groupby("variant", sort=False):
