@@ -46,6 +46,7 @@ datasets:
       trussness: 185175951
       ktruss k=3: 40814533
       ktruss k=5: 1631288
+      ktruss k=16: 0  # Not from a public program: the CPU reference, with its proof, gives it.
   dblp-like:
     source: teams:nodes=317080,count=100000
     known:
@@ -253,7 +254,7 @@ experiments:
     datasets: [rmat18, rmat20, livejournal-like, products-like, email-Enron, ogbl-ddi]
     parameters: {k: [3, 5, 16]}
     variants:
-      explorer: {direction: [degree, undirected], recount: [all, affected]}
+      explorer: {direction: [degree, undirected], recount: [all, affected], compactions: [0, 2]}
       auto:
     baseline: explorer
     figures: [speedup, {kind: speedup, with_plan: true}]
