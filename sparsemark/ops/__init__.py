@@ -4,6 +4,7 @@ from sparsemark.ops.cliques.calls import count_cliques, list_cliques
 from sparsemark.ops.gsparse.calls import attention, sddmm, spmm
 from sparsemark.ops.gsparse.matrix import Matrix
 from sparsemark.ops.gsparse.schedule import Schedule
+from sparsemark.ops.product.calls import spgemm
 from sparsemark.ops.triangles import count_triangles
 from sparsemark.ops.truss.calls import ktruss, trussness
 
@@ -16,6 +17,7 @@ __all__ = [
     "ktruss",
     "list_cliques",
     "sddmm",
+    "spgemm",
     "spmm",
     "trussness",
 ]

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from sparsemark.cuda import host_memory, runtime, sources
+from sparsemark.cuda import host_memory, runtime, sources, streams
 
 HERE = Path(__file__).parent
 KERNEL = re.compile(r'extern "C" __global__ void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)')
@@ -21,6 +21,7 @@ DEVICE = runtime.Device(
     "CPU shim", capability=(9, 0), multiprocessors=2, l2_bytes=1 << 20, shared_bytes=227 << 10
 )
 STREAM = SimpleNamespace(ptr=0, synchronize=lambda: None)
+PREPROCESSOR = ["g++", "-E", "-P", "-x", "c++", "-"]
 COMPILER = ["g++", "-O1", "-w", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
@@ -54,6 +55,7 @@ class Shim:
         monkeypatch.setattr(runtime, "load_together", lambda loads: None)
         monkeypatch.setattr(runtime, "device", lambda: DEVICE)
         monkeypatch.setattr(runtime, "load_kernel", lambda *key: partial(self.launch, *key))
+        monkeypatch.setattr(streams, "side_by_side", lambda launches: [go() for go in launches])
         monkeypatch.setattr(host_memory, "free_bytes", lambda: 1 << 26)
         monkeypatch.setattr(host_memory, "pinned", np.copy)
         monkeypatch.setattr(host_memory, "mapped", np.asarray)
@@ -61,14 +63,15 @@ class Shim:
 
     def start(self, file, flags, prelude):
         folder = Path(tempfile.mkdtemp(dir=self.folder))
-        names = KERNEL.findall(sources.source_of(file))
+        macros = [flag for flag in flags if flag.startswith("-D")]
+        source = sources.source_of(file, prelude)
+        names = KERNEL.findall(subprocess.check_output([*PREPROCESSOR, *macros], input=source, text=True))
         table = ", ".join(f'{{"{name}", shim::binder({name})}}' for name in names)
         (folder / "main.cpp").write_text(
             f'#include "serve.h"\n{prelude}\n#include "{file}"\n'
             f"int main() {{ return shim::serve({{{table}}}); }}\n"
         )
         includes = [f"-I{HERE}", f"-I{sources.path_of('')}"]
-        macros = [flag for flag in flags if flag.startswith("-D")]
         subprocess.run([*COMPILER, *macros, *includes, "main.cpp"], cwd=folder, check=True)
         return subprocess.Popen(
             folder / "a.out",

@@ -227,6 +227,7 @@ inline unsigned __reduce_max_sync(unsigned mask, unsigned value) {
 template <class T, class U> T atomicAdd(T* address, U value) { return shim::update(address, T(*address + value)); }
 template <class T, class U> T atomicOr(T* address, U value) { return shim::update(address, T(*address | value)); }
 template <class T, class U> T atomicAnd(T* address, U value) { return shim::update(address, T(*address & value)); }
+template <class T> T atomicMax(T* address, T value) { return shim::update(address, std::max(*address, value)); }
 template <class T> T atomicCAS(T* address, T expected, T value) { return shim::update(address, *address == expected ? value : *address); }
 
 template <class T> T __ldg(const T* address) { return *address; }
@@ -242,6 +243,7 @@ inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits)
 inline int __clzll(unsigned long long bits) { return bits ? __builtin_clzll(bits) : 64; }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return __uint128_t(a) * b >> 64; }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
+inline int __ffsll(unsigned long long bits) { return __builtin_ffsll(bits); }
 inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return 1ull * a * b >> 32; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return (1ull * high << 32 | low) >> by % 32; }

@@ -1,0 +1,41 @@
+"""What compiled CPU code needs and Numba lacks."""
+
+import time
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+def _take_next(_: Any, counter: Any) -> Any:
+    """Adds 1 to an array's first element, atomically, and returns what that was."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(counter)(context, builder, arguments[0]).data
+        return builder.atomic_rmw("add", data, data.type.pointee(1), "monotonic")
+
+    return counter.dtype(counter), generate
+
+
+def _ones(_: Any, word: Any) -> Any:
+    return numba.uint64(numba.uint64), lambda _, builder, __, words: builder.ctpop(words[0])
+
+
+def _clock_ns(_: Any) -> Any:
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        long, int_ = ir.IntType(64), ir.IntType(32)
+        now = cgutils.alloca_once(builder, ir.LiteralStructType([long, long]))
+        kind = ir.FunctionType(int_, [int_, now.type])
+        read = cgutils.get_or_insert_function(builder.module, kind, "clock_gettime")
+        builder.call(read, [int_(time.CLOCK_MONOTONIC), now])
+        seconds, nanoseconds = cgutils.unpack_tuple(builder, builder.load(now), 2)
+        return builder.add(builder.mul(seconds, long(10**9)), nanoseconds)
+
+    return numba.int64(), generate
+
+
+take_next: Any = intrinsic(_take_next)
+ones: Any = intrinsic(_ones)
+clock_ns: Any = intrinsic(_clock_ns)

@@ -1,0 +1,154 @@
+"""A·B as a function. docs/spgemm.md is its manual."""
+
+import sys
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sparsemark.cuda import runtime
+from sparsemark.data.csr import MAX_INDEX, Array, Csr, check_shape, offset_type, pack, row_of_entries
+from sparsemark.errors import Unsupported, UserError
+from sparsemark.ops.graph import arrays_of
+from sparsemark.ops.gsparse import arrays
+from sparsemark.ops.product import gpu
+from sparsemark.ops.product.factors import Flawed
+from sparsemark.ops.product.result import values_of
+
+
+def spgemm(a: Any, b: Any, device: str = "gpu") -> Any:
+    """A·B in CSR format, with sorted rows and an entry wherever there is a product, even of 0.
+
+    A factor is a `Csr`, a SciPy or CuPy sparse matrix, or a PyTorch sparse CSR tensor. The result is
+    of A's library, and in the same memory as A. If it cannot fit, a MemoryError says its size.
+    """
+    xp = arrays_of(device)
+    with arrays.callers_stream([a, b]):
+        left = _arrays("A", a)
+        right = left if b is a else _arrays("B", b)
+        if left.shape[1] != right.shape[0]:
+            raise UserError(f"A has {left.shape[1]} columns, but B has {right.shape[0]} rows")
+        c = _multiply(*_alike(left, right, xp), xp)
+        return _like(a, _moved(c, np if isinstance(left.indices, np.ndarray) else runtime.arrays()))
+
+
+def _arrays(name: str, matrix: Any) -> Csr:
+    """Wherever they are, and of any types."""
+    if arrays.is_tensor(matrix) and str(matrix.layout) == "torch.sparse_csr":
+        if matrix.requires_grad and sys.modules["torch"].is_grad_enabled():
+            raise UserError(f"{name} requires a gradient, which spgemm does not record: detach it")
+        if str(matrix.dtype) == "torch.bfloat16":
+            raise UserError(f"{name} is bfloat16: convert it to float32 or float64")
+        parts = (matrix.crow_indices(), matrix.col_indices(), matrix.detach().values())
+        indptr, indices, values = (arrays.on_device(name, p) if p.is_cuda else p.numpy() for p in parts)
+        found = Csr(tuple(matrix.shape), indptr, indices, values)
+    elif hasattr(matrix, "tocsr"):
+        csr = matrix.tocsr()
+        found = Csr(csr.shape, csr.indptr, csr.indices, csr.data)
+    elif isinstance(matrix, Csr):
+        found = matrix
+    else:
+        raise UserError(
+            f"{name} must be a Csr, a SciPy or CuPy sparse matrix or a PyTorch sparse CSR tensor, "
+            f"not {type(matrix).__name__} {getattr(matrix, 'layout', '')}".rstrip()
+        )
+    _check_layout(name, found)
+    return found
+
+
+def _check_layout(name: str, matrix: Csr) -> None:
+    """What kernels check later is safe to read if this holds."""
+    indptr, indices, values = matrix.indptr, matrix.indices, matrix.values
+    if len(matrix.shape) != 2:
+        raise UserError(f"{name} must have two dimensions, not {len(matrix.shape)}")
+    check_shape(*matrix.shape)
+    if values is not None and values.dtype.kind not in "biuf":
+        raise UserError(f"{name} is {values.dtype}, but values must be real")
+    if (
+        indptr.shape != (matrix.shape[0] + 1,)
+        or indices.ndim != 1
+        or (values is not None and values.shape != indices.shape)
+        or {indptr.dtype.kind, indices.dtype.kind} - set("iu")
+        # Narrowing could turn an index that is out of range into one that is not.
+        or (indices.itemsize > 4 and indices.size and (indices >> 31).any())
+        or (indptr.itemsize > 4 and len(indices) <= MAX_INDEX and (indptr >> 31).any())
+    ):
+        raise _invalid(name, matrix)
+
+
+def _invalid(name: str, matrix: Csr) -> UserError:
+    rows, cols = matrix.shape
+    return UserError(f"the arrays of {name} are not those of a {rows} x {cols} CSR matrix")
+
+
+def _to(xp: Any, array: Array, dtype: Any = None) -> Array:
+    if xp is np:
+        return np.ascontiguousarray(runtime.to_host(array), dtype)
+    if not isinstance(array, np.ndarray) and not runtime.is_here(array):
+        raise UserError("a factor is on another GPU than the current one")
+    return xp.ascontiguousarray(xp.asarray(array), dtype)
+
+
+def _moved(matrix: Csr, xp: Any) -> Csr:
+    return Csr(matrix.shape, *(_to(xp, a) for a in (matrix.indptr, matrix.indices, matrix.values)))
+
+
+def _alike(a: Csr, b: Csr, xp: Any) -> tuple[Csr, Csr]:
+    """In the memory of `xp`, with the same types. What fp32 cannot hold exactly makes both fp64."""
+    kinds = [one.values.dtype for one in (a, b) if one.values is not None]
+    dtype = np.float32 if np.result_type(np.float32, *kinds) == np.float32 else np.float64
+    offset = offset_type(max(a.entries, b.entries))
+
+    def converted(one: Csr) -> Csr:
+        values = xp.ones(one.entries, dtype) if one.values is None else _to(xp, one.values, dtype)
+        shape = (int(one.shape[0]), int(one.shape[1]))
+        return Csr(shape, _to(xp, one.indptr, offset), _to(xp, one.indices, np.int32), values)
+
+    left = converted(a)
+    return left, left if b is a else converted(b)
+
+
+def _multiply(a: Csr, b: Csr, xp: Any) -> Csr:
+    try:
+        if xp is not np:
+            return gpu.multiply(a, b)[0]
+        from sparsemark.ops.product import cpu
+
+        return cpu.multiply(a, b)[0]
+    except Flawed as flawed:
+        faults = flawed.args
+    for name, factor, found in zip("AB", (a, b), faults, strict=True):
+        if found.invalid:
+            raise _invalid(name, factor)
+    left = _canonical(a, xp) if faults[0].unsorted else a
+    right = left if b is a else _canonical(b, xp) if faults[1].unsorted else b
+    return _multiply(left, right, xp)
+
+
+def _canonical(matrix: Csr, xp: Any) -> Csr:
+    """With its rows sorted, and repeated entries summed."""
+    keys, places = xp.unique(pack(row_of_entries(matrix, xp), matrix.indices), return_inverse=True)
+    values = xp.zeros(len(keys), values_of(matrix).dtype)
+    xp.add.at(values, places, matrix.values)
+    indptr = xp.searchsorted(keys, xp.arange(matrix.shape[0] + 1, dtype=np.int64) << 32)
+    return replace(
+        matrix, indptr=indptr.astype(matrix.indptr.dtype), indices=keys.astype(np.int32), values=values
+    )
+
+
+def _like(model: Any, c: Csr) -> Any:
+    if isinstance(model, Csr):
+        return c
+    if arrays.is_tensor(model):
+        torch = sys.modules["torch"]
+        indptr, indices, values = map(torch.from_dlpack, (c.indptr, c.indices, c.values))
+        kind = model.col_indices().dtype if c.entries <= MAX_INDEX else torch.int64
+        parts = (indptr.to(kind), indices.to(kind), values)
+        return torch.sparse_csr_tensor(*parts, c.shape, check_invariants=False)
+    if c.entries > MAX_INDEX and not isinstance(c.indices, np.ndarray):
+        raise Unsupported(f"a CuPy matrix cannot have {c.entries:,} entries: pass A as a Csr")
+    # A matrix and an array differ in what `*` means, so the result is of the model's sort.
+    kind = type(model if model.format == "csr" else type(model)((1, 1), dtype=np.float32).tocsr())
+    found = kind((c.values, c.indices, c.indptr), shape=c.shape)
+    found.has_canonical_format = True
+    return found

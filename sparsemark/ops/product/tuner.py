@@ -1,0 +1,118 @@
+"""From the analysis to a division of the work, for either device.
+
+A device says which accumulator suits a group of rows, and what it costs. The tuner joins groups
+into bins, splits the rows that are too heavy for one worker, and sizes the parts that workers take.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from sparsemark.ops.product.groups import Group
+
+HEAVY_SHARE = 0.25
+"""A row is split if it would take its worker longer than this share of the whole product's time."""
+LEAST_PIECE = 1 << 14
+PIECE_PRODUCTS_AN_ENTRY = 2
+"""Every piece searches all the row's lists, so it needs some products for each."""
+MOST_PIECES = 1024
+
+
+class Costs(NamedTuple):
+    """Nanoseconds of one core, a CPU's or a GPU's multiprocessor, for each of these."""
+
+    row: float
+    entry: float
+    product: float
+    distinct: float = 0.0
+    column: float = 0.0
+    """Of the row's span."""
+
+    def of(self, group: Group) -> float:
+        """For one row."""
+        row, entry, product, distinct, column = self
+        return (
+            row
+            + entry * group.entries
+            + product * group.products
+            + distinct * group.distinct
+            + column * group.span
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Accumulator:
+    name: str
+    costs: Costs
+    sharing: int = 1
+    """The workers on a core."""
+    splits: bool = False
+    """Whether it can take a range of a row's columns."""
+
+
+A = TypeVar("A", bound=Accumulator)
+
+
+class Machine(NamedTuple, Generic[A]):
+    cores: int
+    accumulator_for: Callable[[Group], A]
+    """It must also be right for the rows of all later groups, however slow."""
+    bin_ns: float
+    """What a further bin adds to the time."""
+
+
+@dataclass(slots=True)
+class Bin(Generic[A]):
+    accumulator: A
+    pieces: int
+    """Each row is cut into so many ranges of columns."""
+    groups: list[Group]
+    rows: int
+
+    def __str__(self) -> str:
+        split = f" in {self.pieces} pieces" * (self.pieces > 1)
+        return f"{self.accumulator.name} x {self.rows}{split}"
+
+
+def tune(groups: list[Group], machine: Machine[A]) -> list[Bin[A]]:
+    """Runs of groups that share an accumulator, with the largest rows first."""
+    chosen = [machine.accumulator_for(group) for group in groups]
+    costs = [one.costs.of(group) for one, group in zip(chosen, groups, strict=True)]
+    time = sum(cost * g.rows for cost, g in zip(costs, groups, strict=True)) / machine.cores
+    bins: list[Bin[A]] = []
+    for group, accumulator, cost in zip(groups, chosen, costs, strict=True):
+        pieces = _pieces(group, cost * accumulator.sharing / time) if accumulator.splits else 1
+        if bins and (last := bins[-1]).pieces == pieces:
+            loss = (last.accumulator.costs.of(group) - cost) * group.rows / machine.cores
+            if last.accumulator is accumulator or abs(loss) < machine.bin_ns:
+                last.groups.append(group)
+                last.rows += group.rows
+                continue
+        bins.append(Bin(accumulator, pieces, [group], group.rows))
+    return bins
+
+
+def _pieces(group: Group, share: float) -> int:
+    """For rows that, on average, take their worker this share of the time."""
+    wanted = math.ceil(share * group.most_products / group.products / HEAVY_SHARE)
+    least = max(LEAST_PIECE, PIECE_PRODUCTS_AN_ENTRY * group.entries)
+    return max(1, int(min(wanted, group.products / least, MOST_PIECES)))
+
+
+def part_count(total_ns: float, workers: int, part_ns: float) -> int:
+    """More parts leave a shorter wait for the last, and each costs `part_ns`."""
+    return workers * max(1, round((total_ns / workers / part_ns) ** (1 / 3)))
+
+
+def part_ends(parts: int, workers: int) -> np.ndarray:
+    """Where each part ends, as a share of the cost.
+
+    Workers take them in turn, and each round's are smaller than the last's, to even out the errors
+    of the prediction.
+    """
+    rounds_left = -(-parts // workers) - np.arange(parts) // workers
+    ends = np.cumsum(rounds_left**2.0)
+    return ends / ends[-1]
