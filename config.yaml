@@ -14,7 +14,7 @@ datasets:
 
   # Large generated matrices. The `*-like` graphs have the size of a well-known data set, but they
   # are synthetic. The known counts are those that the public programs of the yardstick give.
-  rmat16: rmat:scale=16
+  rmat16: {source: "rmat:scale=16", known: {spgemm: 353201718}}
   rmat18:
     source: rmat:scale=18
     known:
@@ -37,7 +37,9 @@ datasets:
       kclique k=4: 17020116884
       kclique k=5: 626332758533
   rmat22: {source: "rmat:scale=22", known: {triangles: 2112973836}}
-  arxiv-like: communities:nodes=169343,edges=1166243,count=40,inside=0.65,skew=2.5
+  arxiv-like:
+    source: communities:nodes=169343,edges=1166243,count=40,inside=0.65,skew=2.5
+    known: {spgemm: 255450543}
   reddit-like: communities:nodes=232965,edges=60000000,count=41,inside=0.76,skew=1.5
   products-like:
     source: communities:nodes=2449029,edges=64000000,count=2000,inside=0.8,skew=1.5
@@ -50,6 +52,7 @@ datasets:
   dblp-like:
     source: teams:nodes=317080,count=100000
     known:
+      spgemm: 31525092
       triangles: 7497145
       trussness: 19001574
       kclique k=4: 61297080
@@ -69,21 +72,23 @@ datasets:
       kclique k=6: 75266983169
       kclique k=8: 808044594752
       kclique k=12: 4427033817595
-  mesh2d: mesh:side=1024
-  mesh3d: mesh:side=100,dims=3
-  fem3d: mesh:side=36,dims=3,dof=3
-  web1m: web:nodes=1000000,edges=4000000
+  mesh2d: {source: "mesh:side=1024", known: {spgemm: 26152996}}
+  mesh3d: {source: "mesh:side=100,dims=3", known: {spgemm: 120553784}}
+  fem3d: {source: "mesh:side=36,dims=3,dof=3", known: {spgemm: 47412216}}
+  web1m: {source: "web:nodes=1000000,edges=4000000", known: {spgemm: 71933174}}
 
   # Real data.
   ca-GrQc: snap:ca-GrQc
   ca-HepPh: snap:ca-HepPh
   ego-Facebook: snap:ego-Facebook
-  email-Enron: snap:email-Enron
+  email-Enron: {source: "snap:email-Enron", known: {spgemm: 30492154}}
   wiki-Vote: snap:wiki-Vote
   bcsstk15: suitesparse:HB/bcsstk15
   delaunay_n13: suitesparse:DIMACS10/delaunay_n13
   Chem97Zt: suitesparse:Bates/Chem97Zt
-  ogbl-ddi: {source: "ogb:ogbl-ddi", known: {kclique k=4: 11648897633, kclique k=5: 667519142105}}
+  ogbl-ddi:
+    source: ogb:ogbl-ddi
+    known: {spgemm: 13973803, kclique k=4: 11648897633, kclique k=5: 667519142105}
 
 experiments:
   quick-spmm:
@@ -151,6 +156,18 @@ experiments:
     baseline: scipy
     timing: *brief
 
+  quick-spgemm:
+    workload: spgemm
+    datasets: ["web:nodes=20000,edges=100000", mesh128]
+    variants:
+      scipy:
+      cpu: {division: [equal-rows, tuned]}
+      cusparse: {algorithm: alg1}
+      auto:
+    baseline: scipy
+    figures: [speedup, {kind: loads, x: division, y: load_ms}]
+    timing: *brief
+
   small-spmm:
     workload: spmm
     datasets: [email-Enron, bcsstk15, Chem97Zt]
@@ -202,6 +219,13 @@ experiments:
     datasets: [ca-GrQc, wiki-Vote]
     variants: [ordered, cpu, expand, auto]
     baseline: [expand, ordered]
+    timing: *short
+
+  small-spgemm:
+    workload: spgemm
+    datasets: [ca-HepPh, wiki-Vote, bcsstk15, delaunay_n13, Chem97Zt]
+    variants: [scipy, graphblas, cpu, cusparse, auto]
+    baseline: [cusparse, scipy]
     timing: *short
 
   yardstick-spmm:
@@ -296,6 +320,40 @@ experiments:
     baseline: search
     timing: *capped
 
+  yardstick-spgemm:
+    workload: spgemm
+    datasets: &products
+      [arxiv-like, dblp-like, rmat16, web1m, mesh2d, mesh3d, fem3d, email-Enron, ogbl-ddi]
+    variants:
+      cusparse:
+      fixed: {accumulator: [bitmap, dense, hash]}
+      auto:
+    baseline: cusparse
+    timing: *capped
+
+  spgemm-cpu:
+    workload: spgemm
+    datasets: *products
+    variants:
+      scipy:
+      graphblas:
+      cpu: {division: [equal-rows, equal-entries, dynamic, tuned]}
+    baseline: [graphblas, scipy]
+    figures:
+      - speedup
+      - {kind: heatmap, x: division, y: dataset}
+      - {kind: loads, x: division, y: load_ms}
+    timing: {warmup_s: 0.01, max_s: 1}
+
+  spgemm-parts:
+    workload: spgemm
+    datasets: [email-Enron, web1m]
+    variants:
+      cpu: {division: [equal-rows, tuned], parts: [auto, 16, 32, 64, 128, 512, 4096]}
+    baseline: cpu
+    figures: [{kind: sweep, x: parts, y: division}]
+    timing: {warmup_s: 0.01, max_s: 0.7}
+
   gsparse-ablation:
     workload: spmm
     datasets: [arxiv-like, fem3d, rmat20, reddit-like, products-like]
@@ -383,6 +441,7 @@ suites:
     - quick-ktruss
     - quick-trussness
     - quick-kclique
+    - quick-spgemm
   small:
     - small-spmm
     - small-sddmm
@@ -391,6 +450,7 @@ suites:
     - small-ktruss
     - small-trussness
     - small-kclique
+    - small-spgemm
   yardstick:
     - yardstick-spmm
     - yardstick-spmm-max
@@ -402,6 +462,8 @@ suites:
     - yardstick-kclique
     - yardstick-kclique-dense
     - yardstick-kclique-six
+    - yardstick-spgemm
   gsparse: [gsparse-ablation, gsparse-reordered, gsparse-tuning]
+  products: [spgemm-cpu, spgemm-parts]
   truss: [truss-explorer]
   cliques: [clique-k, clique-expand, clique-memory]

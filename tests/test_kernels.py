@@ -9,6 +9,7 @@ from sparsemark.ops.cliques import placement
 from sparsemark.ops.gsparse import language, lowering
 from sparsemark.ops.gsparse.schedule import Schedule
 from sparsemark.ops.gsparse.stages import stages_of
+from sparsemark.ops.product import gpu_accumulators, gpu_analysis
 from sparsemark.ops.truss import peeler
 from tests.shim import KernelFault
 
@@ -38,6 +39,7 @@ MACROS = {
 }
 TEMPLATES = {"gsparse/spmm.cu", "gsparse/sddmm.cu", "gsparse/dot.cu"}
 FILES = {str(path.relative_to(sources.path_of(""))) for path in sources.path_of("").rglob("*.cu")}
+PRODUCTS = {file for file in FILES if file.startswith("spgemm/")}
 
 
 def compile_with_nvrtc(source, flags, architecture):
@@ -50,7 +52,7 @@ def compile_with_nvrtc(source, flags, architecture):
 
 
 @pytest.mark.parametrize("architecture", [75, 80, 90, 120])
-@pytest.mark.parametrize("file", sorted(FILES - TEMPLATES))
+@pytest.mark.parametrize("file", sorted(FILES - TEMPLATES - PRODUCTS))
 def test_nvrtc_compiles(file, architecture):
     compile_with_nvrtc(sources.source_of(file), sources.compile_flags(MACROS), architecture)
 
@@ -79,6 +81,22 @@ def test_nvrtc_compiles_the_templates(precision, architecture):
             )
             files.add(file)
     assert files == TEMPLATES
+
+
+@pytest.mark.parametrize(
+    ("architecture", "target"),
+    [(75, ("int64", 8, 64 << 10)), (90, ("int32", 4, 227 << 10)), (120, ("int32", 8, 99 << 10))],
+)
+def test_nvrtc_compiles_the_accumulators(architecture, target):
+    target, of = gpu_accumulators.Target(*target), gpu_accumulators
+    accumulators = [of.merge(target, 4), of.sort(target, 4096), of.paged(target, 24, 24)]
+    accumulators += [of.hashed(target, 1024), of.fixed(target, "bitmap", 1024)]
+    steps = [step.kernels for one in accumulators for step in (one.count, one.fill)]
+    steps += [of.fixed(target, "dense", 256).fill.kernels, gpu_analysis.kernels_for(target)]
+    for kernels in set(steps):
+        compile_with_nvrtc(sources.source_of(kernels.file), kernels.flags, architecture)
+        assert int(kernels.flags[3].removeprefix("-DSHARED_BYTES=")) <= target.shared_bytes
+    assert {kernels.file for kernels in steps} == PRODUCTS
 
 
 FAULTY = """

@@ -8,7 +8,7 @@ import scipy.io
 
 from sparsemark.data.sources import parse
 from sparsemark.datasets import DataFolder
-from sparsemark.ops import count_cliques, count_triangles, ktruss, trussness
+from sparsemark.ops import count_cliques, count_triangles, ktruss, spgemm, trussness
 from tests.conftest import HAS_GPU
 
 
@@ -52,6 +52,23 @@ def test_every_file_gives_its_expected_figures(mirror, data):
             assert total == pytest.approx(float(row["value_sum"]), rel=1e-9, abs=1e-9)
         if row["min_id"]:
             assert list(dataset.ids()[[0, -1]]) == [int(row["min_id"]), int(row["max_id"])]
+
+
+def test_every_product_has_its_expected_size_and_values(mirror, data):
+    with (mirror / "expected.csv").open() as file:
+        expected = [row for row in csv.DictReader(file) if row["nnz_aa"]]
+    assert expected
+    for row in expected:
+        if not HAS_GPU and int(row["products_aa"]) > 10**8:
+            continue
+        matrix = data.load(parse(str(mirror / row["path"]))).matrix.to_scipy()
+        a = matrix.real.astype(np.float64)
+        b = a if a.shape[0] == a.shape[1] else a.T
+        for device in ["cpu", "gpu"][: 1 + HAS_GPU]:
+            c = spgemm(a, b, device)
+            assert c.nnz == int(row["nnz_aa"]), row["path"]
+            if int(row["products_aa"]) < 10**7:
+                assert (abs(c - a @ b) > 1e-13 * (abs(a) @ abs(b))).nnz == 0, row["path"]
 
 
 def test_a_real_count_passes_64_bits(mirror, data):

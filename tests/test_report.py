@@ -78,6 +78,20 @@ def test_curves_show_the_best_so_far():
     assert [list(line.get_ydata()) for line in figure.axes[0].lines[:2]] == [[2, 1, 1], [1.5]]
 
 
+def test_loads_fall_from_the_busiest_worker():
+    rows = [row("a", "base", 1, tile=t, load_ms=ms) for t, ms in {1: [1.0, 5.0], 2: [3.0]}.items()]
+    figure = build.paint(compare(table(*rows)), FigureSpec("loads", "l", x="tile", y="load_ms"))
+    assert [list(line.get_ydata()) for line in figure.axes[0].lines] == [[5, 1], [3]]
+
+
+def test_a_sweep_marks_a_variants_own_choice():
+    rows = [row("a", "base", 4, tile=2), row("a", "base", 5, tile=32)]
+    rows.append(row("a", "base", 3, chosen_tile=8))
+    ax = build.paint(compare(table(*rows)), FigureSpec("sweep", "s", x="tile")).axes[0]
+    assert list(ax.lines[0].get_ydata()) == [4, 5]
+    assert list(ax.collections[0].get_offsets()[0]) == pytest.approx([0.5, 3])
+
+
 def test_a_choice_costs_its_best_time_over_the_best_of_all():
     times = {(1, "on"): 2, (1, "off"): 8, (2, "on"): 6, (2, "off"): 5}
     rows = [row("a", "base", ms, tile=tile, mode=mode) for (tile, mode), ms in times.items()]

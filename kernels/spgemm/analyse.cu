@@ -1,5 +1,6 @@
 // The analysis: checks the factors, sorts the rows of A into groups by their products, and samples
-// each group. The host reads all results at once; ops/product/groups.py defines them.
+// each group. The host reads all results at once. They are the same in every run, and
+// ops/product/groups.py defines them.
 #include "common/block.cuh"
 #include "spgemm/products.cuh"
 
@@ -24,22 +25,22 @@ struct Summary {
   Faults faults[2];
   uint64 products;
   Group groups[GROUPS];
-  uint64 placed[GROUPS];
+  uint32 placed[GROUPS];
+  uint32 lots[GROUPS * SAMPLES];  // The row with the highest lot is sampled.
 
   __device__ bool valid() const {
     return faults[0].invalid + faults[1].invalid == 0;
   }
-
-  // The largest rows come first in the order.
-  __device__ int32 first_of(int group) const {
-    int32 first = 0;
-#pragma unroll 16
-    for (int above = 1; above < GROUPS; ++above) {
-      first += above > group ? int32(groups[above].rows) : 0;
-    }
-    return first;
-  }
 };
+
+// A row's lot is random but fixed, never 0, and tells the row.
+__device__ inline uint32 lot_of(int32 row) {
+  return (row + 1u) * 0x9e3779b1u;
+}
+
+__device__ inline int32 row_of(uint32 lot) {
+  return lot * 0x0e8b2f51u - 1;
+}
 
 // Rows are sorted and distinct if columns fail to rise only from one row to the next.
 extern "C" __global__ void check(const Offset* offsets, const int32* columns, int64 rows,
@@ -97,10 +98,12 @@ __device__ inline Products products_of(const Factors& factors, Entries row, int 
 }
 
 // Leaves each row's group in c_offsets[row + 1]. A row has `lanes` lanes, or if long the block.
-extern "C" __global__ void __launch_bounds__(BLOCK)
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     classify(FACTOR_PARAMETERS, int64 rows, int64 lanes, int64* c_offsets, Summary* summary) {
+  static_assert(BLOCK == GROUPS * SAMPLES);
   constexpr int MOST_STEPS = 32;
   __shared__ int32 sizes[GROUPS];
+  __shared__ uint32 lots[BLOCK];
   __shared__ int32 long_rows[BLOCK];
   __shared__ int32 long_count;
   if (!summary->valid()) {
@@ -111,22 +114,24 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     const int group = group_of(entries.end - entries.first, products.count);
     c_offsets[row + 1] = group;
     atomicAdd(&sizes[group], 1);
+    atomicMax(&lots[group * SAMPLES + (lot_of(row) >> 16) % SAMPLES], lot_of(row));
     total += products.count;
   };
   if (threadIdx.x < GROUPS) {
     sizes[threadIdx.x] = 0;
   }
+  lots[threadIdx.x] = 0;
   const int own = threadIdx.x & (lanes - 1);
   const int shift = __ffs(lanes) - 1;
-  const int64 step = int64(gridDim.x) * BLOCK >> shift;
+  const uint32 step = gridDim.x * BLOCK >> shift;
   // A block's warps are far apart, as long rows often stand together.
-  const int64 place = (int64(warp_id()) * gridDim.x + blockIdx.x) * WARP + lane_id();
-  for (int64 first = 0; first < rows; first += step) {
+  const uint32 place = (warp_id() * gridDim.x + blockIdx.x) * WARP + lane_id();
+  for (uint32 first = 0; first < rows; first += step) {
     if (threadIdx.x == 0) {
       long_count = 0;
     }
     __syncthreads();
-    const int64 row = first + (place >> shift);
+    const uint32 row = first + (place >> shift);
     const Entries entries = row < rows ? FACTORS.a.row(row) : Entries{0, 0};
     const bool is_long = entries.end - entries.first > MOST_STEPS * lanes;
     Products products = is_long ? Products{} : products_of(FACTORS, entries, own, lanes);
@@ -151,17 +156,20 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
   if (threadIdx.x < GROUPS && sizes[threadIdx.x] > 0) {
     atomicAdd(&summary->groups[threadIdx.x].rows, uint64(sizes[threadIdx.x]));
   }
+  if (lots[threadIdx.x] > 0) {
+    atomicMax(&summary->lots[threadIdx.x], lots[threadIdx.x]);
+  }
   add_block_sum(&summary->products, total);
 }
 
-// Lists the rows that have products by group, and clears c_offsets. Neighbours stay together.
+// Lists the rows that have products, by falling group, and clears c_offsets. Neighbours stay
+// together.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     arrange(int64 rows, int64* c_offsets, int32* order, Summary* summary) {
   __shared__ int32 places[GROUPS];
-  if (!summary->valid()) {
-    return;
-  }
+  __shared__ int32 sizes[GROUPS];
   if (threadIdx.x < GROUPS) {
+    sizes[threadIdx.x] = summary->groups[threadIdx.x].rows;
     places[threadIdx.x] = 0;
   }
   __syncthreads();
@@ -170,8 +178,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
   const int32 ticket = take_ticket(places, group > 0 ? group : NO_TICKET);
   __syncthreads();
   if (threadIdx.x < GROUPS && places[threadIdx.x] > 0) {
-    const uint64 before = atomicAdd(&summary->placed[threadIdx.x], uint64(places[threadIdx.x]));
-    places[threadIdx.x] = summary->first_of(threadIdx.x) + before;
+    int32 first = atomicAdd(&summary->placed[threadIdx.x], uint32(places[threadIdx.x]));
+    for (int above = threadIdx.x + 1; above < GROUPS; ++above) {
+      first += sizes[above];
+    }
+    places[threadIdx.x] = first;
   }
   __syncthreads();
   if (group > 0) {
@@ -202,19 +213,16 @@ struct Sketch {
 };
 
 // A block takes the first products of one row.
-extern "C" __global__ void __launch_bounds__(BLOCK)
-    sample(FACTOR_PARAMETERS, const int32* order, Summary* summary) {
+extern "C" __global__ void __launch_bounds__(BLOCK) sample(FACTOR_PARAMETERS, Summary* summary) {
   __shared__ Sketch columns;
   __shared__ Sketch pages;
   __shared__ Batch batch;
-  const int index = blockIdx.x % SAMPLES;
-  Group& group = summary->groups[blockIdx.x / SAMPLES];
-  if (blockIdx.x < SAMPLES || index >= group.rows) {
+  const uint32 lot = summary->lots[blockIdx.x];
+  if (blockIdx.x < SAMPLES || lot == 0) {
     return;
   }
-  const uint64 samples = min(group.rows, uint64(SAMPLES));
-  const int32 within = (2 * index + 1) * group.rows / (2 * samples);
-  const Entries row = FACTORS.a.row(order[summary->first_of(blockIdx.x / SAMPLES) + within]);
+  Group& group = summary->groups[blockIdx.x / SAMPLES];
+  const Entries row = FACTORS.a.row(row_of(lot));
 
   Bounds bounds;
   team_fill(&columns, sizeof(Sketch));
@@ -228,9 +236,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
   const int32 products = min(batch.products(), SAMPLED_PRODUCTS);
   int32 own = 0;  // The bits set in both sketches, in its two halves.
   static_assert(SAMPLED_PRODUCTS < 1 << 15);
-  visit_products<false>(FACTORS.b, Cursor(batch, row, row.first), products, [&](int32 column, Value) {
-    own += columns.add(column) + (pages.add(column / 32) << 16);
-  });
+  visit_products<false>(
+      FACTORS.b, Cursor(batch, row, row.first), products,
+      [&](int32 column, Value) { own += columns.add(column) + (pages.add(column / 32) << 16); });
   bounds = team_bounds(bounds);
   const int32 set = team_scan(own).total;
   if (threadIdx.x == 0 && products > 0) {

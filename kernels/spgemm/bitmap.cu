@@ -18,14 +18,12 @@ __device__ inline int32 window_width(int32 span, int32 size) {
   return bytes <= ROOM_BYTES ? span : (span - 1) / int32(bytes / (ROOM_BYTES / 8 * 7) + 1) + 1;
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
-    fill(FILL_PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) fill(FILL_PARAMETERS) {
   __shared__ int2 early_end;  // Its width and its size.
   WindowMemory& memory = team_memory<WindowMemory>();
   Piece piece(FACTORS, rows, cols, pieces);
   Output out = Output{c_columns, c_values} + piece.first_place(c_offsets, pieces, notes);
-  int32 left =
-      pieces > 1 ? notes[blockIdx.x] : c_offsets[piece.row + 1] - c_offsets[piece.row];
+  int32 left = pieces > 1 ? notes[blockIdx.x] : c_offsets[piece.row + 1] - c_offsets[piece.row];
   for (int32 widest = WIDEST_WINDOW; left > 0;) {
     const int32 width = min(window_width(piece.span(), left), widest);
     const RankedSet set(memory.room, width - 1);
@@ -33,11 +31,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     const int32 capacity = (ROOM_BYTES - set.quad_count * sizeof(uint4)) / sizeof(Value);
     set.clear();
     piece.visit_window<true, false>(memory.batch, width, [&](uint32 column, Value) {
-      set_bit<COLLIDING>(set.word_of(column), set.bit_of(column));
+      set_bit(set.word_of(column), set.bit_of(column));
     });
 
     // The columns pass through the place of the sums, so that they leave in whole sectors.
-    const auto column_at = [&](int32 rank) -> int32& { return *reinterpret_cast<int32*>(sums + rank); };
+    const auto column_at = [&](int32 rank) -> int32& {
+      return *reinterpret_cast<int32*>(sums + rank);
+    };
     const int32 found = set.count([&](int32 first, uint64 bits, int32 rank) {
       if (rank + __popcll(bits) <= capacity) {
         for (; bits != 0; bits &= bits - 1) {

@@ -2,8 +2,7 @@
 // product of a window, in shared memory.
 #include "spgemm/windows.cuh"
 
-extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
-    count(COUNT_PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) count(COUNT_PARAMETERS) {
   WindowMemory& memory = team_memory<WindowMemory>();
   uint32* words = reinterpret_cast<uint32*>(memory.room);
   Piece piece(FACTORS, rows, cols, pieces);
@@ -13,7 +12,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     const int32 quads = (width + 127) / 128;
     team_fill(words, quads * sizeof(uint4));
     piece.visit_window<false, false>(memory.batch, width, [&](uint32 column, Value) {
-      set_bit<COLLIDING>(&words[column / 32], 1u << column % 32);
+      set_bit(&words[column / 32], 1u << column % 32);
     });
     int32 own = 0;
 #pragma unroll 1

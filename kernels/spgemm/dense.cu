@@ -27,8 +27,7 @@ __device__ inline int32 write_touched(const Value* sums, int32 low, int32 width,
   return counts.total;
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
-    fill(FILL_PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) fill(FILL_PARAMETERS) {
   WindowMemory& memory = team_memory<WindowMemory>();
   Value* sums = reinterpret_cast<Value*>(memory.room);
   Piece piece(FACTORS, rows, cols, pieces);

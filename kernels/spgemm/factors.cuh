@@ -42,15 +42,16 @@ struct Factors {
   }
 };
 
-#define FACTOR_PARAMETERS                                                                    \
+#define FACTOR_PARAMETERS                                                                          \
   const Offset *a_offsets, const int32 *a_columns, const Value *a_values, const Offset *b_offsets, \
       const int32 *b_columns, const Value *b_values
 #define FACTORS (Factors{{a_offsets, a_columns, a_values}, {b_offsets, b_columns, b_values}})
 
 // A `count` kernel leaves the size of each of its `rows` in c_offsets[row + 1], which is 0 before.
 // A `fill` kernel finds the offsets there. windows.cuh and lists.cuh explain the last three.
-#define COUNT_PARAMETERS \
-  FACTOR_PARAMETERS, int64 *c_offsets, int32 *rows, int64 row_count, int64 cols, int64 pieces, int32 *notes
+#define COUNT_PARAMETERS                                                                       \
+  FACTOR_PARAMETERS, int64 *c_offsets, int32 *rows, int64 row_count, int64 cols, int64 pieces, \
+      int32 *notes
 #define FILL_PARAMETERS int32 *c_columns, Value *c_values, COUNT_PARAMETERS
 
 // Dense sums start as -0, and are kept from becoming it again. So it marks the columns without
@@ -62,14 +63,6 @@ __device__ inline bool is_touched(Value sum) {
   uint32 words[sizeof(Value) / 4];
   memcpy(words, &sum, sizeof(Value));
   return words[0] != UNTOUCHED_LOW || words[sizeof(Value) / 4 - 1] != UNTOUCHED_HIGH;
-}
-
-// Most bits are set already where products collide, and a load costs less than an atomic.
-template <bool TEST>
-__device__ inline void set_bit(uint32* word, uint32 bit) {
-  if (!TEST || (*word & bit) == 0) {
-    atomicOr(word, bit);
-  }
 }
 
 // A place in C. Nothing reads C again, so its stores need not stay in the cache.

@@ -16,7 +16,8 @@ __device__ inline int32 row_of_warp(const int32* rows, int64 row_count) {
   return global_team() < row_count ? rows[global_team()] : NO_ROW;
 }
 
-__device__ inline void note_size(int32 size, bool fits, int64* c_offsets, int32* rows, int32* notes) {
+__device__ inline void note_size(int32 size, bool fits, int64* c_offsets, int32* rows,
+                                 int32* notes) {
   if (lane_id() != 0) {
     return;
   }
@@ -36,7 +37,8 @@ struct alignas(16) Rest {
   Value factor;
 };
 
-// All lanes call visit(column, value), with NO_COLUMN if they have none, for as long as `go_on` says.
+// All lanes call visit(column, value), with NO_COLUMN if they have none, for as long as `go_on`
+// says.
 template <bool VALUES, class Visit, class GoOn>
 __device__ inline void visit_lists(const Factors& factors, Entries row, Rest* rests, Visit visit,
                                    GoOn go_on) {
@@ -47,7 +49,8 @@ __device__ inline void visit_lists(const Factors& factors, Entries row, Rest* re
     while (const uint32 open = __ballot_sync(ALL_LANES, own.first < own.end)) {
       const int32 length = own.end - own.first;
       const int earlier = __popc(open & lanes_below());
-      rests[length > 0 ? earlier : __popc(open) + lane_id() - earlier] = {own.first, length, factor};
+      rests[length > 0 ? earlier : __popc(open) + lane_id() - earlier] = {own.first, length,
+                                                                          factor};
       own.first += min(length, WARP);
       __syncwarp();
       for (int start = 0; start < __popc(open); start += FLIGHT) {

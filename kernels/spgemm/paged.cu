@@ -144,21 +144,16 @@ extern "C" __global__ void __launch_bounds__(BLOCK) count(COUNT_PARAMETERS) {
     return;
   }
   team_fill(words, table_size * sizeof(uint32));
-  visit_lists<false>(FACTORS, entries, memory.rests, [&](int32 column, Value) {
-    const uint32 relative = column - bounds.low;
-    if (column != NO_COLUMN) {
-      set_bit<true>(&words[relative / PAGE], 1u << relative % PAGE);
-    }
-  });
   int32 size = 0;
   int32 pages = 0;
-  for (int32 i = lane_id(); 4 * i < table_size; i += WARP) {
-    const uint4 quad = memory.room[i];
-    if ((quad.x | quad.y | quad.z | quad.w) != 0) {
-      size += __popc(quad.x) + __popc(quad.y) + __popc(quad.z) + __popc(quad.w);
-      pages += (quad.x != 0) + (quad.y != 0) + (quad.z != 0) + (quad.w != 0);
+  visit_lists<false>(FACTORS, entries, memory.rests, [&](int32 column, Value) {
+    const uint32 relative = column - bounds.low;
+    const uint32 bit = 1u << relative % PAGE;
+    if (column != NO_COLUMN && (words[relative / PAGE] & bit) == 0) {
+      pages += atomicOr(&words[relative / PAGE], bit) == 0;
+      ++size;
     }
-  }
+  });
   size = warp_add(size);
   pages = warp_add(pages);
   note_size(size, pages <= Layout(table_size, size).capacity, c_offsets, rows, notes);

@@ -106,3 +106,10 @@ struct Piece {
     return place;
   }
 };
+
+// Most bits are set already where products collide, and a load costs less than an atomic.
+__device__ inline void set_bit(uint32* word, uint32 bit) {
+  if (!COLLIDING || (*word & bit) == 0) {
+    atomicOr(word, bit);
+  }
+}

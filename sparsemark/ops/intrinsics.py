@@ -6,7 +6,13 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import cgutils
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
+
+# Without counts of references to arrays, which threads would fight over at every call.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+uncounted: Any = numba.njit(**_OPTIONS)
+inlined: Any = numba.njit(forceinline=True, **_OPTIONS)
 
 
 def _take_next(_: Any, counter: Any) -> Any:
@@ -36,6 +42,8 @@ def _clock_ns(_: Any) -> Any:
     return numba.int64(), generate
 
 
+leading_zeros: Any = numbers.leading_zeros
+trailing_zeros: Any = numbers.trailing_zeros
 take_next: Any = intrinsic(_take_next)
 ones: Any = intrinsic(_ones)
 clock_ns: Any = intrinsic(_clock_ns)

@@ -17,7 +17,10 @@ from sparsemark.harness.spec import workload_named
 from sparsemark.pipeline.config import Config, ExperimentSection, FigureSection, TimingSection
 from sparsemark.report.spec import KINDS, Description, FigureSpec
 
-AXES_OF_KIND = {"sweep": ["x"], "heatmap": ["x", "y"], "curve": ["x", "y"], "phases": ["y"]}
+KINDS_OF_LISTS = ("curve", "loads")
+"""Their `y` is a column of lists."""
+AXES_OF_KIND = {"sweep": ["x"], "heatmap": ["x", "y"], "phases": ["y"]}
+AXES_OF_KIND |= {kind: ["x", "y"] for kind in KINDS_OF_LISTS}
 
 
 @dataclass(frozen=True)
@@ -151,7 +154,7 @@ def _figure(figure: FigureSection, cases: list[Case], curves: list[str]) -> Figu
                 raise unknown("option", axis, options)
         elif (axis is None) == (key in wanted):
             raise UserError(f"a {figure.kind} {'needs' if key in wanted else 'takes no'} `{key}`")
-        if figure.kind == "curve" and key == "y":
+        if figure.kind in KINDS_OF_LISTS and key == "y":
             if axis not in curves:
                 raise unknown("curve", axis, curves)
         elif axis is not None and axis not in valid:

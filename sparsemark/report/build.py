@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from sparsemark.errors import UserError
 from sparsemark.files import atomic, write_json
-from sparsemark.report import bars, columns, grids, style, summary, tables
+from sparsemark.report import bars, columns, grids, series, style, summary, tables
 from sparsemark.report.spec import FORMATS, Description, FigureSpec
 from sparsemark.report.speedups import Comparison, compare
 
@@ -22,7 +22,8 @@ PAINTERS = {
     "breakdown": bars.breakdown,
     "sweep": grids.sweep,
     "heatmap": grids.heatmap,
-    "curve": grids.curve,
+    "curve": series.curve,
+    "loads": series.loads,
     "phases": bars.phases,
     "choices": grids.choices,
 }

@@ -20,6 +20,7 @@ from sparsemark.report.speedups import Comparison, best_of, fastest, measures
 Fields = dict[tuple[int, int], tuple[float, str, bool]]
 """By row and column: a value, its row's status, and whether that was checked."""
 
+STAR: dict[str, Any] = {"marker": "*", "markersize": 7, "mec": "black", "mew": 0.3}
 LUMINANCE = (0.3, 0.59, 0.11)
 
 
@@ -32,7 +33,8 @@ def _label(rows: pd.DataFrame, variant: str, by: list[str]) -> str:
 def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     """A line for each variant, or for each of its values of the option `y`.
 
-    One that has no value for the axis, or ran only without one, is drawn level.
+    One that has no value for the axis, or ran only without one, is drawn level. A run that chose
+    its own value, and reports it in `chosen_<x>`, is a star.
     """
     x, (_, time) = str(spec.x), measures(spec.with_plan)
     rows = _by_line(comparison.rows, spec.y)
@@ -40,11 +42,12 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     levels, labels = style.levels(rows, x), {name: _label(rows, name, [x]) for name in variants}
     facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
-    lines = {}
+    lines, stars = {}, []
     for ax, (title, group) in zip(axes, facets, strict=True):
         failures: dict[int, list[str]] = {}
         for index, variant in enumerate(variants):
             best = fastest(group[group.variant == variant], [x], time)
+            stars += _mark_choice(ax, best, x, levels, time, index)
             ran = best[best.status != "skipped"]
             unconstrained = len(levels) > 1 and list(map(str, ran[x])) == [style.UNSET]
             best = ran if unconstrained else best
@@ -83,9 +86,25 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     for ax in axes[-2:]:
         ax.set_xlabel(x)
     figure.supylabel("Time with plan (ms)" if spec.with_plan else "Time (ms)")
+    if stars:
+        lines[""], labels[""] = Line2D([], [], color="white", **STAR), "its own choice"
     style.legend(figure, list(lines.values()), list(labels.values()))
     style.footnote(figure, rows)
     return figure
+
+
+def _mark_choice(
+    ax: Axes, rows: pd.DataFrame, x: str, levels: list, time: str, index: int
+) -> list[int]:
+    """Returns the values that were chosen."""
+    chosen = rows.reindex(columns=[f"chosen_{x}", time]).dropna()
+    for value, ms in chosen.itertuples(index=False):
+        place = np.interp(np.log(value), np.log(levels), range(len(levels)))
+        colour = style.line_style(index)["color"]
+        ax.scatter(place, ms, s=45, c=colour, marker="*", lw=0.3, edgecolors="black", zorder=3)
+        how: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "top"}
+        ax.annotate(str(value), (place, ms), (0, -4), fontsize=style.SMALL, **how)
+    return chosen[f"chosen_{x}"].tolist()
 
 
 def _by_line(rows: pd.DataFrame, option: str | None) -> pd.DataFrame:
@@ -201,43 +220,4 @@ def choices(comparison: Comparison, spec: FigureSpec) -> Figure:
     label = f"Best time with this choice / best time{', with plan' * spec.with_plan}"
     _scale(figure, axes, mesh, label, values)
     style.footnote(figure, rows)
-    return figure
-
-
-def curve(comparison: Comparison, spec: FigureSpec) -> Figure:
-    """A search's best time so far against its measurements, with a line for each value of `x`.
-
-    Where a value has several rows, the line is their median and the band their range.
-    """
-    x, y = str(spec.x), str(spec.y)
-    rows = comparison.rows.dropna(subset=[x, y])
-    levels = style.levels(rows, x)
-    facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
-    figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7, sharey=True)
-    for ax, (title, group) in zip(axes, facets, strict=True):
-        best = min(min(times) for times in group[y])
-        for index, level in enumerate(levels):
-            if not len(own := group[y][group[x] == level]):
-                continue
-            steps = np.arange(1, min(map(len, own)) + 1)
-            ratios = np.array([np.minimum.accumulate(times)[: len(steps)] for times in own]) / best
-            look: dict[str, Any] = style.line_style(index) | {"markevery": [-1]}
-            ax.plot(steps, np.median(ratios, axis=0), **look)
-            ax.fill_between(
-                steps,
-                ratios.min(axis=0),
-                ratios.max(axis=0),
-                color=look["color"],
-                alpha=0.2,
-                linewidth=0,
-            )
-        ax.axhline(1.05, color="black", linewidth=0.5, linestyle=":")
-        ax.set(title=title, xscale="log", ylim=(0.98, 1.5))
-        style.plain_log_ticks(ax.xaxis, 1, 1000)
-    for ax in axes[-2:]:
-        ax.set_xlabel("Measurements")
-    figure.supylabel("Best time so far / best of all")
-    lines = [Line2D([], [], **style.line_style(index)) for index in range(len(levels))]
-    style.legend(figure, lines, [str(level) for level in levels])
-    style.footnote(figure, comparison.rows, "Median and range of trials; the dotted line is at 5%")
     return figure

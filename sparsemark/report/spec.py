@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-KINDS = ("speedup", "sweep", "heatmap", "breakdown", "curve", "phases", "choices")
+KINDS = ("speedup", "sweep", "heatmap", "breakdown", "curve", "phases", "choices", "loads")
 FORMATS = ("pdf", "png")
 
 

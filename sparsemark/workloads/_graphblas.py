@@ -25,7 +25,9 @@ _start = cache(graphblas.initialize)
 
 def _call(name: str, *arguments: Any) -> None:
     if status := getattr(lib, name)(*arguments):
-        raise (MemoryError if status == lib.GrB_OUT_OF_MEMORY else RuntimeError)(f"{name}: {status}")
+        raise (MemoryError if status == lib.GrB_OUT_OF_MEMORY else RuntimeError)(
+            f"{name}: {status}"
+        )
 
 
 def _borrowed(factor: Csr, values: Array) -> Any:

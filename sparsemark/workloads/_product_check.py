@@ -40,10 +40,12 @@ def judge(a: Csr, b: Csr, c: Csr, known: int | None, sorted_rows: bool = True) -
     scratch = np.zeros((numba.get_num_threads(), shape[1] + STRIDE, 2))
     starts = np.searchsorted(indptr[:-1], np.arange(0, c.entries + 1, PIECE))
     for first, end in zip(starts, [*starts[1:], shape[0]], strict=True):
-        piece = (_on_host(array[indptr[first] : indptr[end]]) for array in (c.indices, c.values))
+        columns, values = (_on_host(x[indptr[first] : indptr[end]]) for x in (c.indices, c.values))
         offsets, faults = indptr[first : end + 1] - indptr[first], np.zeros(end - first, np.uint8)
         rounding = float(np.finfo(a.values.dtype).eps)
-        _check_rows(factors, first, offsets, *piece, rounding, sorted_rows, scratch, faults)
+        _check_rows(
+            factors, first, offsets, columns, values, rounding, sorted_rows, scratch, faults
+        )
         if faults.any():
             row = int(np.flatnonzero(faults)[0])
             return Verdict(f"row {first + row} {FAULTS[faults[row]]}", c.entries)
@@ -89,7 +91,12 @@ def _check_rows(
                         fault = 3
                     if sorted_rows and column < last:
                         fault = 4
-                    sums[column, 0], sums[column, 1], products, last = 0, 0, products - terms, column
+                    sums[column, 0], sums[column, 1], products, last = (
+                        0,
+                        0,
+                        products - terms,
+                        column,
+                    )
                 faults[row] = fault = fault or 2 * (products != 0)
 
 

@@ -65,7 +65,9 @@ class Shim:
         folder = Path(tempfile.mkdtemp(dir=self.folder))
         macros = [flag for flag in flags if flag.startswith("-D")]
         source = sources.source_of(file, prelude)
-        names = KERNEL.findall(subprocess.check_output([*PREPROCESSOR, *macros], input=source, text=True))
+        names = KERNEL.findall(
+            subprocess.check_output([*PREPROCESSOR, *macros], input=source, text=True)
+        )
         table = ", ".join(f'{{"{name}", shim::binder({name})}}' for name in names)
         (folder / "main.cpp").write_text(
             f'#include "serve.h"\n{prelude}\n#include "{file}"\n'

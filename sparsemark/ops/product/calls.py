@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from sparsemark.cuda import runtime
-from sparsemark.data.csr import MAX_INDEX, Array, Csr, check_shape, offset_type, pack, row_of_entries
+from sparsemark.data.csr import (
+    MAX_INDEX,
+    Array,
+    Csr,
+    check_shape,
+    offset_type,
+    pack,
+    row_of_entries,
+)
 from sparsemark.errors import Unsupported, UserError
 from sparsemark.ops.graph import arrays_of
 from sparsemark.ops.gsparse import arrays
@@ -19,8 +27,8 @@ from sparsemark.ops.product.result import values_of
 def spgemm(a: Any, b: Any, device: str = "gpu") -> Any:
     """A·B in CSR format, with sorted rows and an entry wherever there is a product, even of 0.
 
-    A factor is a `Csr`, a SciPy or CuPy sparse matrix, or a PyTorch sparse CSR tensor. The result is
-    of A's library, and in the same memory as A. If it cannot fit, a MemoryError says its size.
+    A factor is a `Csr`, a SciPy or CuPy sparse matrix, or a PyTorch sparse CSR tensor. The result
+    is of A's library, and in the same memory as A. If it cannot fit, a MemoryError says its size.
     """
     xp = arrays_of(device)
     with arrays.callers_stream([a, b]):
@@ -40,7 +48,9 @@ def _arrays(name: str, matrix: Any) -> Csr:
         if str(matrix.dtype) == "torch.bfloat16":
             raise UserError(f"{name} is bfloat16: convert it to float32 or float64")
         parts = (matrix.crow_indices(), matrix.col_indices(), matrix.detach().values())
-        indptr, indices, values = (arrays.on_device(name, p) if p.is_cuda else p.numpy() for p in parts)
+        indptr, indices, values = (
+            arrays.on_device(name, p) if p.is_cuda else p.numpy() for p in parts
+        )
         found = Csr(tuple(matrix.shape), indptr, indices, values)
     elif hasattr(matrix, "tocsr"):
         csr = matrix.tocsr()
@@ -132,7 +142,10 @@ def _canonical(matrix: Csr, xp: Any) -> Csr:
     xp.add.at(values, places, matrix.values)
     indptr = xp.searchsorted(keys, xp.arange(matrix.shape[0] + 1, dtype=np.int64) << 32)
     return replace(
-        matrix, indptr=indptr.astype(matrix.indptr.dtype), indices=keys.astype(np.int32), values=values
+        matrix,
+        indptr=indptr.astype(matrix.indptr.dtype),
+        indices=keys.astype(np.int32),
+        values=values,
     )
 
 

@@ -77,8 +77,8 @@ def multiply(
 ) -> tuple[Csr, Record]:
     """The factors share their types of offsets and values."""
     most = threads or numba.get_num_threads()
-    if most > numba.config.NUMBA_NUM_THREADS:
-        raise Unsupported(f"it has only {numba.config.NUMBA_NUM_THREADS} threads")
+    if most > numba.get_num_threads():
+        raise Unsupported(f"there are only {numba.get_num_threads()} threads")
     with _on_threads(min(most, 1 + (a.entries + b.entries) // ENTRIES_A_THREAD)):
         analysis = analyse(a, b)
     result.refuse_early(a, b, analysis.products, np, _free_bytes)
@@ -124,7 +124,7 @@ def _multiply(
     work(*shared, scratch, nothing, places[1:], busy_ns)
     np.cumsum(places, out=places)
     entries = int(places[-1])
-    indptr = np.empty(rows + 1, offset_type(entries))
+    indptr: Array = np.empty(rows + 1, offset_type(entries))
     indptr[0] = 0
     indices, values = result.allocate(entries, dtype, np, _free_bytes)
     work(*shared, scratch, _output(indptr, indices, values), places, busy_ns)

@@ -4,18 +4,20 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from sparsemark.data.csr import Array, Csr
+from sparsemark.ops.intrinsics import inlined, leading_zeros
 from sparsemark.ops.product import groups
-from sparsemark.ops.product.cpu_kernels import LOW_BITS, ONE, SHIFT, ZERO, Lists, U, inlined
+from sparsemark.ops.product.cpu_kernels import LOW_BITS, ONE, SHIFT, ZERO, Lists, U
 from sparsemark.ops.product.factors import Faults, Flawed
 from sparsemark.ops.product.groups import GROUPS, SAMPLED_PRODUCTS, SAMPLES, TALLIES, Group
 
 CHUNKS = 64
 """Passes over a matrix take it in so many ranges of rows."""
 PACKING_SAMPLES = 1024
-GROUP_OF = np.array([[groups.group_of(n or 1, size) for size in range(65)] for n in range(32)], np.uint8)
+GROUP_OF = np.array(
+    [[groups.group_of(n or 1, size) for size in range(65)] for n in range(32)], np.uint8
+)
 """By a row's entries, with the last for any more, and the size of its products."""
 
 
@@ -111,10 +113,10 @@ def _sample(a: Lists, b: Lists, row: int, most: int, found: Array) -> None:
     last = min(np.int64(a.ends[row]), np.int64(a.firsts[row]) + most)
     numbers = a.keys[a.firsts[row] : last]
     for number in numbers:
-        first, end = np.int64(b.firsts[number]), np.int64(b.ends[number])
+        first, end = b.firsts[number], b.ends[number]
         if first < end:
-            products += end - first
-            low, high = min(low, b.keys[first]), max(high, b.keys[end - 1])
+            products += int(np.int64(end - first))
+            low, high = min(low, b.keys[first]), max(high, b.keys[end - ONE])
     products = min(products, most)
     table, left, distinct = np.full(4 * products, -1, np.int32), products, 0
     for number in numbers:
@@ -179,8 +181,8 @@ def _packing(b: Csr) -> float:
 def pack(b: Csr | None, like: Lists) -> Lists:
     """B's rows as words of 64 columns, with the bits of each; for None, no rows."""
     rows, entries = (b.shape[0], b.entries) if b else (0, 0)
-    offsets = np.empty((2, rows), like.firsts.dtype)
-    packed = Lists(*offsets, np.empty(entries, np.uint32), np.empty(entries, np.uint64))
+    firsts, ends = np.empty((2, rows), like.firsts.dtype)
+    packed = Lists(firsts, ends, np.empty(entries, np.uint32), np.empty(entries, np.uint64))
     if b:
         _pack(like, chunks_of(b.indptr), packed)
     return packed

@@ -12,7 +12,7 @@ from sparsemark.ops.product.cpu_kernels import Parts
 from sparsemark.ops.product.groups import GROUPS
 from sparsemark.ops.product.tuner import Bin
 
-PART_NS = 20_000.0
+PART_NS = 200_000.0
 """Where two parts meet, both threads may clear the same fresh page of C."""
 CHUNKS_A_THREAD = 64
 """Of the `dynamic` division."""

@@ -6,24 +6,21 @@ Indices are unsigned, which spares Numba's test for negative ones. Arrays that g
 the row's first column, so that a banded matrix stays in the cache.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from sparsemark.data.csr import Array
-from sparsemark.ops.intrinsics import clock_ns, ones, take_next
+from sparsemark.ops.intrinsics import clock_ns, inlined, ones, take_next, trailing_zeros, uncounted
 
 MERGE, BITMAP, DENSE = range(3)
 U = np.uint64
-ZERO, ONE, WORD, SHIFT, LOW_BITS = U(0), U(1), U(64), U(6), U(63)
+ZERO, ONE, SHIFT, LOW_BITS = U(0), U(1), U(6), U(63)
 END = U(1 << 31)
 """Beyond every column."""
 LAST_STAMP = 0xFFFF
-
-# Without counts of references, which threads would otherwise fight over for every row.
-inlined: Any = numba.njit(cache=True, _nrt=False, forceinline=True, error_model="numpy")
 
 
 class Lists(NamedTuple):
@@ -114,18 +111,69 @@ def _row_of(a: Lists, b: Lists, number: Any, piece: Any, pieces: Any) -> Row:
     return _narrowed(a, b, Row(row.first, row.end, low, low + width, True))
 
 
+def _over_products(shift: Any = ZERO) -> Callable[[Any], Any]:
+    """Turns visit(own, place, scale, value) into a sum over a row's products.
+
+    Four keys are read before anything is stored. Where loads may not pass a store of unknown
+    address, as in many virtual machines, one at a time takes up to three times as long.
+    """
+
+    def looped(function: Any) -> Any:
+        visit = inlined(function)
+
+        def loop(a: Lists, b: Lists, row: Row, own: Any) -> Any:
+            keys, low, total = b.keys, row.low >> shift, ZERO
+            for entry in range(row.first, row.end):
+                (i, end), scale = _part_of(b, a.keys[entry], row, shift), a.values[entry]
+                while i + U(4) <= end:
+                    for key in (keys[i], keys[i + ONE], keys[i + U(2)], keys[i + U(3)]):
+                        total += visit(own, U(key) - low, scale, b.values[i])
+                        i += ONE
+                for rest in range(i, end):
+                    total += visit(own, U(keys[rest]) - low, scale, b.values[rest])
+            return total
+
+        return inlined(loop)
+
+    return looped
+
+
 @inlined
 def _mark(own: Scratch, word: Any, bits: Any) -> None:
     own.words[word] |= bits
     own.marks[word >> SHIFT] |= ONE << (word & LOW_BITS)
 
 
-@inlined
-def _mark_packed(a: Lists, packed: Lists, row: Row, own: Scratch) -> None:
-    for entry in range(row.first, row.end):
-        first, end = _part_of(packed, a.keys[entry], row, SHIFT)
-        for i in range(first, end):
-            _mark(own, U(packed.keys[i]) - (row.low >> SHIFT), packed.values[i])
+@_over_products(SHIFT)
+def _mark_packed(own: Scratch, word: Any, _: Any, bits: Any) -> Any:
+    _mark(own, word, bits)
+    return ZERO
+
+
+@_over_products()
+def _stamp(own: tuple[Array, int], place: Any, _: Any, __: Any) -> Any:
+    stamps, stamp = own
+    new, stamps[place] = stamps[place] != stamp, stamp
+    return U(new)
+
+
+@_over_products()
+def _add(own: Scratch, place: Any, scale: Any, value: Any) -> Any:
+    own.sums[place] += scale * value
+    return ZERO
+
+
+@_over_products()
+def _add_and_mark(own: Scratch, place: Any, scale: Any, value: Any) -> Any:
+    own.sums[place] += scale * value
+    _mark(own, place >> SHIFT, ONE << (place & LOW_BITS))
+    return ZERO
+
+
+@_over_products()
+def _add_to_window(own: Scratch, place: Any, scale: Any, value: Any) -> Any:
+    own.window[place] += scale * value + own.window.dtype.type(0)  # Adding 0 turns -0 into 0.
+    return ZERO
 
 
 @inlined
@@ -135,8 +183,7 @@ def _marks_of(row: Row) -> Any:
 
 @inlined
 def _count_packed(a: Lists, packed: Lists, row: Row, own: Scratch) -> Any:
-    _mark_packed(a, packed, row, own)
-    size = ZERO
+    size = _mark_packed(a, packed, row, own)
     for mark in range(_marks_of(row)):
         marked, own.marks[mark] = own.marks[mark], 0
         while marked:
@@ -149,36 +196,21 @@ def _count_packed(a: Lists, packed: Lists, row: Row, own: Scratch) -> Any:
 
 @inlined
 def _count(a: Lists, b: Lists, row: Row, own: Scratch) -> Any:
-    stamps, size = own.stamps, ZERO
-    if stamps[-1] == LAST_STAMP:
-        stamps[:] = 0
-    stamps[-1] += 1
-    stamp = stamps[-1]
-    for entry in range(row.first, row.end):
-        first, end = _part_of(b, a.keys[entry], row, ZERO)
-        for i in range(first, end):
-            place = U(b.keys[i]) - row.low
-            size += U(stamps[place] != stamp)
-            stamps[place] = stamp
-    return size
+    if own.stamps[-1] == LAST_STAMP:
+        own.stamps[:] = 0
+    own.stamps[-1] += 1
+    return _stamp(a, b, row, (own.stamps, own.stamps[-1]))
 
 
 @inlined
 def _bitmap(a: Lists, b: Lists, packed: Lists, row: Row, own: Scratch, out: Lists, at: Any) -> Any:
-    """Dense sums, and two levels of bits that list their columns in order. Returns the next `at`."""
-    sums, marking = own.sums, len(packed.keys) == 0
-    if not marking:
+    """Dense sums, and two levels of bits that list their columns. Returns the next `at`."""
+    if len(packed.keys):
         _mark_packed(a, packed, row, own)
-    for entry in range(row.first, row.end):
-        (first, end), scale = _part_of(b, a.keys[entry], row, ZERO), a.values[entry]
-        if marking:
-            for i in range(first, end):
-                place = U(b.keys[i]) - row.low
-                sums[place] += scale * b.values[i]
-                _mark(own, place >> SHIFT, ONE << (place & LOW_BITS))
-        else:
-            for i in range(first, end):
-                sums[U(b.keys[i]) - row.low] += scale * b.values[i]
+        _add(a, b, row, own)
+    else:
+        _add_and_mark(a, b, row, own)
+    sums = own.sums
     for mark in range(_marks_of(row)):
         marked, own.marks[mark] = own.marks[mark], 0
         while marked:
@@ -194,19 +226,24 @@ def _bitmap(a: Lists, b: Lists, packed: Lists, row: Row, own: Scratch, out: List
 
 
 @inlined
+def _put(out: Lists, at: Any, column: Any, value: Any) -> Any:
+    """An untouched sum is written too, and then overwritten: the last column has a product."""
+    out.keys[at], out.values[at] = column, value
+    return at + U((value != 0) | (not np.signbit(value)))
+
+
+@inlined
 def _dense(a: Lists, b: Lists, row: Row, own: Scratch, out: Lists, at: Any) -> Any:
-    """Dense sums alone. One stays -0 only without products, as these are kept from being -0."""
-    window, zero = own.window, own.sums[0]
-    for place in range(row.high - row.low):
-        window[place] = -zero
-    for entry in range(row.first, row.end):
-        (first, end), scale = _part_of(b, a.keys[entry], row, ZERO), a.values[entry]
-        for i in range(first, end):
-            window[U(b.keys[i]) - row.low] += scale * b.values[i] + zero
-    for place in range(row.high - row.low):
-        value = window[place]
-        out.keys[at], out.values[at] = row.low + place, value
-        at += U((value != 0) | (not np.signbit(value)))
+    """Dense sums alone. They start as -0, which only those without products keep."""
+    window, width, i = own.window, row.high - row.low, ZERO
+    for place in range(width):
+        window[place] = -0.0
+    _add_to_window(a, b, row, own)
+    while i + U(4) <= width:
+        for value in (window[i], window[i + ONE], window[i + U(2)], window[i + U(3)]):
+            at, i = _put(out, at, row.low + i, value), i + ONE
+    for rest in range(i, width):
+        at = _put(out, at, row.low + rest, window[rest])
     return at
 
 
@@ -274,7 +311,7 @@ def work(
         busy_ns[thread] += clock_ns() - start
 
 
-@numba.njit(cache=True, _nrt=False, error_model="numpy")
+@uncounted
 def _take_parts(
     a: Lists,
     b: Lists,
@@ -289,7 +326,14 @@ def _take_parts(
     t: int,
 ) -> None:
     own = Scratch(
-        all_[0][t], all_[1][t], all_[2][t], all_[3][t], all_[4][t], all_[5][t], all_[6][t], all_[7][t]
+        all_[0][t],
+        all_[1][t],
+        all_[2][t],
+        all_[3][t],
+        all_[4][t],
+        all_[5][t],
+        all_[6][t],
+        all_[7][t],
     )
     filling, taken = len(c.firsts) > 0, take_next(turn)
     while taken < len(parts.turns):

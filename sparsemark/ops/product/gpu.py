@@ -84,10 +84,14 @@ def _multiply(a: Csr, b: Csr, parts: list[Part], offsets: Array) -> Product:
 
 def _count(parts: list[Part], shared: tuple[Array, ...]) -> None:
     if new := {part.bin.accumulator for part in parts} - _compiled:
-        loads = {one.count.kernels: "count" for one in new} | {one.fill.kernels: "fill" for one in new}
+        loads = {one.count.kernels: "count" for one in new} | {
+            one.fill.kernels: "fill" for one in new
+        }
         runtime.load_together(partial(kernels.load, name) for kernels, name in loads.items())
         _compiled.update(new)
-    streams.side_by_side([part.launch(part.bin.accumulator.count, "count", shared) for part in parts])
+    streams.side_by_side(
+        [part.launch(part.bin.accumulator.count, "count", shared) for part in parts]
+    )
 
 
 def _spill(a: Csr, b: Csr, part: Part) -> Part | None:

@@ -20,8 +20,8 @@ WARP = 32
 SMALL_BLOCK = 128
 """For the accumulators whose workers are threads or warps."""
 LAUNCH_NS = 4000.0
-MARGIN = 1.25
-"""A table has room for this multiple of its bin's largest sample."""
+FEW_ROWS = 500
+"""They cannot fill the GPU with small blocks."""
 LAB: dict[str, Any] = {}
 
 
@@ -64,7 +64,7 @@ class Accumulator(tuner.Accumulator):
 
 FILL_WINDOWS = (Window(256, 36), Window(512, 74), Window(1024, 112))
 COUNT_WINDOWS = (Window(256, 26), Window(512, 55), Window(1024, 112))
-PAGED_KIB = (2, 3, 4, 6, 8, 10, 12, 16, 24)
+PAGED_KIB = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24)
 
 
 def target_of(matrix: Csr) -> Target:
@@ -81,7 +81,9 @@ def _teams(target: Target, file: str, team: int, team_bytes: int, **macros: Any)
     teams = max(1, min(LAB.get("block", SMALL_BLOCK) // WARP, target.shared_bytes // team_bytes))
     teams = teams if team == WARP else 1
     sizes = {"BLOCK": teams * team, "TEAM": team, "SHARED_BYTES": teams * team_bytes}
-    return Step(Kernels(file, **{"FLIGHT": LAB.get("flight", 4), **sizes, **target.macros, **macros}), teams)
+    return Step(
+        Kernels(file, **{"FLIGHT": LAB.get("flight", 4), **sizes, **target.macros, **macros}), teams
+    )
 
 
 def _block_bytes(target: Target, window: Window) -> int:
@@ -100,6 +102,8 @@ def _sharing(target: Target, window: Window) -> int:
 @cache
 def _windows(target: Target, file: str, window: Window, colliding: bool) -> Step:
     macros = {"RESIDENT": _sharing(target, window), "COLLIDING": int(colliding)}
+    if "bitmap" in file and window.threads == 1024:
+        macros["FLIGHT"] = 2  # Two such blocks leave a thread 32 registers.
     return _teams(target, file, window.threads, _block_bytes(target, window), **macros)
 
 
@@ -120,7 +124,11 @@ def sort(target: Target, terms: int, counter: Window | None = None) -> Accumulat
         macros = {"ITEMS": terms // team, "SET_WORDS": 2 * terms, "FILLING": filling}
         return _teams(target, "spgemm/sort.cu", team, team_bytes, **macros)
 
-    count = _windows(target, "spgemm/count_bits.cu", counter, False) if counter else step(LAB.get("items", 16), 0)
+    count = (
+        _windows(target, "spgemm/count_bits.cu", counter, False)
+        if counter
+        else step(LAB.get("items", 16), 0)
+    )
     costs = Costs(80 + 0.9 * terms, 0, 0.85)
     return Accumulator(f"sort {terms}", costs, count=count, fill=step(LAB.get("items", 8), 1))
 
@@ -136,18 +144,20 @@ def hashed(target: Target, terms: int) -> Accumulator:
         team_bytes = _rests_bytes(target) + 2 * terms * slot_bytes
         return _teams(target, "spgemm/hash.cu", WARP, team_bytes, **macros)
 
-    steps = {"count": step(4, 0), "fill": step(4 + target.value_bytes, 1)}
-    return Accumulator(f"hash {terms}", Costs(60 + terms, 8, 0.6), spills=True, **steps)
+    count, fill = step(4, 0), step(4 + target.value_bytes, 1)
+    return Accumulator(
+        f"hash {terms}", Costs(60 + terms, 8, 0.6), spills=True, count=count, fill=fill
+    )
 
 
 @cache
 def paged(target: Target, count_kib: int, fill_kib: int) -> Accumulator:
     def step(kib: int, filling: int) -> Step:
-        macros = {"FILL_BYTES": fill_kib * KIB, "FILLING": filling}
+        macros = {"FILL_BYTES": fill_kib * KIB, "FLIGHT": 8, "FILLING": filling}
         return _teams(target, "spgemm/paged.cu", WARP, kib * KIB, **macros)
 
-    steps = {"count": step(count_kib, 0), "fill": step(fill_kib, 1)}
-    return Accumulator(f"paged {fill_kib}", Costs(100, 4, 0.2), spills=True, **steps)
+    count, fill = step(count_kib, 0), step(fill_kib, 1)
+    return Accumulator(f"paged {fill_kib}", Costs(100, 4, 0.2), spills=True, count=count, fill=fill)
 
 
 @cache
@@ -185,8 +195,10 @@ class Chooser:
 
     def _by_lists(self, group: Group) -> Accumulator | None:
         colliding = group.products >= 4 * group.distinct
-        span, distinct = MARGIN * group.most_span, MARGIN * group.most_distinct
-        pages = MARGIN * group.most_pages + 2
+        # The more its samples differ, the more room a group gets beyond the largest.
+        margin = 1.08 * min(group.most_distinct / group.distinct, 1.2)
+        span, distinct = margin * group.most_span, margin * group.most_distinct
+        pages = margin * group.most_pages + 5
         fill = max(span / 32, 2 * distinct) + pages * (4 + 35 * self._value)
         if max(span / 8, fill) + KIB <= (24 if colliding else 8) * KIB:
             rests = _rests_bytes(self._target)
@@ -203,11 +215,15 @@ class Chooser:
         dense = most > 2048 and products >= span * (0.6 if span <= widest else 1.3)
         if not dense and most <= (self._most_sorted if span > 64 * products else 4096):
             by_bits = most >= 2048 and span <= min(150 * products, 8 * self._count_rooms[1][0])
-            return sort(target, max(most, 128), _fitting(self._count_rooms, span / 8) if by_bits else None)
+            return sort(
+                target, max(most, 128), _fitting(self._count_rooms, span / 8) if by_bits else None
+            )
         # Blocks grow with their rows, even where a smaller one would have room.
-        size = self._value * span if dense else span / 4 + MARGIN * self._value * group.distinct
+        size = self._value * span if dense else span / 4 + self._value * group.distinct
         window = _fitting(self._fill_rooms[(most > 1 << 13) + (most > 1 << 17) :], size)
-        counter = _fitting(self._count_rooms[(most > 1 << 17) + (most > 1 << 18) :], span / 8)
+        counter = _fitting(
+            self._count_rooms[2 * (most > 1 << 18 or group.rows < FEW_ROWS) :], span / 8
+        )
         colliding = products >= 8 * group.distinct
         return windowed(target, "dense" if dense else "bitmap", window, counter, colliding)
 

@@ -18,6 +18,7 @@ BLOCKS_A_MULTIPROCESSOR = 4
 ENTRIES_A_LANE = 4
 HEAD_WORDS = 5
 """Of `Summary` in analyse.cu: the faults of both factors, and the products."""
+READ_WORDS = HEAD_WORDS + GROUPS * TALLIES
 CONSTANTS = ("GROUPS", "WAY_STEP", "WAY_STEPS", "SHORT_SIZE", "SHORT_SIZES", "SAMPLES")
 MACROS = {name: getattr(groups, name) for name in (*CONSTANTS, "SAMPLED_PRODUCTS")}
 
@@ -32,14 +33,22 @@ class Analysis(NamedTuple):
 
 
 @cache
-def _kernels(target: Target) -> Kernels:
-    return Kernels("spgemm/analyse.cu", BLOCK=BLOCK, TEAM=BLOCK, FLIGHT=8, **target.macros, **MACROS)
+def kernels_for(target: Target) -> Kernels:
+    return Kernels(
+        "spgemm/analyse.cu",
+        BLOCK=BLOCK,
+        TEAM=BLOCK,
+        FLIGHT=8,
+        RESIDENT=BLOCKS_A_MULTIPROCESSOR,
+        **target.macros,
+        **MACROS,
+    )
 
 
 def analyse(a: Csr, b: Csr) -> Analysis:
     """Raises `Flawed` for factors that no accumulator may read."""
-    xp, launch, rows = runtime.arrays(), _kernels(target_of(a)).launch, a.shape[0]
-    summary = xp.zeros(HEAD_WORDS + GROUPS * (TALLIES + 1), np.uint64)
+    xp, launch, rows = runtime.arrays(), kernels_for(target_of(a)).launch, a.shape[0]
+    summary = xp.zeros(READ_WORDS + GROUPS * (1 + SAMPLES) // 2, np.uint64)
     resident = BLOCKS_A_MULTIPROCESSOR * runtime.device().multiprocessors
     same = a.indptr is b.indptr and a.indices is b.indices
     for number, factor in enumerate([a] if same else [a, b]):
@@ -51,14 +60,15 @@ def analyse(a: Csr, b: Csr) -> Analysis:
     lanes = min(32, 1 << (a.entries // (ENTRIES_A_LANE * rows + 1)).bit_length())
     blocks = min(resident, blocks_for(rows * lanes, BLOCK))
     launch("classify", blocks, *factors, rows, lanes, offsets, summary)
+    launch("sample", GROUPS * SAMPLES, *factors, summary)
     order = xp.empty(min(rows, a.entries), np.int32)
-    launch("arrange", blocks_for(rows + 1, BLOCK), rows, offsets, order, summary)
-    launch("sample", GROUPS * SAMPLES, *factors, order, summary)
 
     words = runtime.to_host(summary)
     *faults, products = words[:HEAD_WORDS].tolist()
     if any(faults):
         of_a = Faults(*map(bool, faults[:2]))
         raise Flawed(of_a, of_a if same else Faults(*map(bool, faults[2:])))
-    tallies = words[HEAD_WORDS:-GROUPS].reshape(GROUPS, -1).tolist()
+    # This runs while the host tunes.
+    launch("arrange", blocks_for(rows + 1, BLOCK), rows, offsets, order, summary)
+    tallies = words[HEAD_WORDS:READ_WORDS].reshape(GROUPS, -1).tolist()
     return Analysis(groups.groups_of(tallies, b.shape[1]), products, order, offsets)

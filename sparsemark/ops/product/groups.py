@@ -74,6 +74,16 @@ def _group(number: int, tallies: Sequence[int], cols: int) -> Group:
     # The samples of long rows were cut short. The rest is taken to collide as much.
     cut = most > SAMPLED_PRODUCTS or (most > 1 << SHORT_SIZE and 2 * products < samples * most)
     scale = MEAN_SHARE * most * samples / products if cut else 1
-    means = (entries, scale * products, min(scale * distinct, span), span)
-    peaks = (min(scale * most_distinct, most_span), min(scale * pages, most_span / 32 + 1))
-    return Group(number, rows, ways, most, *[sum_ / samples for sum_ in means], *peaks, most_span)
+    return Group(
+        number,
+        rows,
+        ways,
+        most,
+        entries / samples,
+        scale * products / samples,
+        min(scale * distinct, span) / samples,
+        span / samples,
+        min(scale * most_distinct, most_span),
+        min(scale * pages, most_span / 32 + 1),
+        most_span,
+    )

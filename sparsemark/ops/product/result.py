@@ -8,7 +8,7 @@ import numpy as np
 from sparsemark.data.csr import Array, Csr
 
 LONG_COUNT = 1 << 34
-"""With more products than this, counting C's entries takes long enough to look for a bound first."""
+"""With more products, counting C's entries takes long enough to look for a bound first."""
 SMALL_BYTES = 1 << 28
 """Asking how much memory is free takes longer than it is worth for less."""
 

@@ -103,8 +103,8 @@ def _pieces(group: Group, share: float) -> int:
 
 
 def part_count(total_ns: float, workers: int, part_ns: float) -> int:
-    """More parts leave a shorter wait for the last, and each costs `part_ns`."""
-    return workers * max(1, round((total_ns / workers / part_ns) ** (1 / 3)))
+    """The best if each part costs `part_ns`, and the wait for the last is half its length."""
+    return workers * max(1, round((8 * total_ns / workers / part_ns) ** 0.2))
 
 
 def part_ends(parts: int, workers: int) -> np.ndarray:
@@ -114,5 +114,5 @@ def part_ends(parts: int, workers: int) -> np.ndarray:
     of the prediction.
     """
     rounds_left = -(-parts // workers) - np.arange(parts) // workers
-    ends = np.cumsum(rounds_left**2.0)
+    ends = np.cumsum(rounds_left**3.0)
     return ends / ends[-1]
