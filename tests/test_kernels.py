@@ -90,7 +90,11 @@ def test_nvrtc_compiles_the_templates(precision, architecture):
 def test_nvrtc_compiles_the_accumulators(architecture, target):
     target, of = gpu_accumulators.Target(*target), gpu_accumulators
     accumulators = [of.merge(target, 4), of.sort(target, 4096), of.paged(target, 24, 24)]
-    accumulators += [of.hashed(target, 1024), of.fixed(target, "bitmap", 1024)]
+    accumulators += [
+        of.hashed(target, 1024),
+        of.fixed(target, "bitmap", 1024),
+        of.sort_windows(target),
+    ]
     steps = [step.kernels for one in accumulators for step in (one.count, one.fill)]
     steps += [of.fixed(target, "dense", 256).fill.kernels, gpu_analysis.kernels_for(target)]
     for kernels in set(steps):

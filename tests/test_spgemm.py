@@ -22,6 +22,7 @@ SMALL = Window(64, 12)
 """So that small rows take several windows."""
 ON_GPU = {
     "hash": lambda target: gpu_accumulators.hashed(target, 64),
+    "sort": lambda target: gpu_accumulators.sort_windows(target, 512),
     "paged": lambda target: gpu_accumulators.paged(target, 8, 16),
     "bitmap": lambda target: gpu_accumulators.windowed(target, "bitmap", SMALL, SMALL, True),
     "dense": lambda target: gpu_accumulators.windowed(target, "dense", SMALL, SMALL, True),
@@ -144,17 +145,22 @@ def test_sort_takes_rows_at_its_limit_however_they_cluster(xp, terms):
             assert_product(a, b, c)
 
 
-@pytest.mark.parametrize("name", ["bitmap", "dense"])
+@pytest.mark.parametrize("name", ["bitmap", "dense", "sort"])
 def test_a_heavy_row_is_split(xp, monkeypatch, name):
     monkeypatch.setattr(tuner, "LEAST_PIECE", 500)
     a, b = skewed("two clusters")
     c, bins = on_gpu(xp, a, b, ON_GPU[name], cores=64)
     assert bins[0].pieces > 4
     assert_product(a, b, c)
-    only_on_cpu(monkeypatch, name)
+    only_on_cpu(monkeypatch, "dense" if name == "dense" else "bitmap")
     c, record = cpu.multiply(a, b)
     assert record.parts.pieces.max() > 4
     assert_product(a, b, c)
+
+
+def test_one_column_may_have_more_products_than_a_block_can_sort(xp):
+    a, b = drawn([1500, 3], 1500), drawn([2] * 1500, MAX_INDEX, pool=np.r_[5, 6, MAX_INDEX - 1])
+    assert_product(a, b, on_gpu(xp, a, b, ON_GPU["sort"])[0])
 
 
 def test_fixed_needs_no_analysis(xp, monkeypatch):
@@ -162,7 +168,7 @@ def test_fixed_needs_no_analysis(xp, monkeypatch):
     a, b = skewed("two clusters")
     factors = (moved(a, xp.asarray), moved(b, xp.asarray))
     for name in ("bitmap", "dense", "hash"):
-        assert_product(a, b, gpu.multiply_fixed(*factors, ON_GPU[name](target_of(a)))[0])
+        assert_product(a, b, gpu.multiply_fixed(*factors, ON_GPU[name](target_of(a))))
 
 
 @pytest.mark.parametrize("columns", COLUMNS)

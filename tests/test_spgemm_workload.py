@@ -24,7 +24,7 @@ H100 = gpu_accumulators.Target("int32", 4, 227 << 10)
 
 def group(rows, entries, products, distinct, span, pages=None):
     number = group_of(entries, (products - 1).bit_length())
-    estimates = (entries, products, distinct, span, distinct, pages or distinct, span)
+    estimates = (entries, products, distinct, span, span / 10**6, distinct, pages or distinct, span)
     return Group(number, rows, *LIMITS[number], *estimates)
 
 
@@ -36,6 +36,7 @@ def group(rows, entries, products, distinct, span, pages=None):
         (group(1000, 30, 900, 150, 10**4, pages=20), "paged"),
         (group(1000, 30, 900, 150, 10**6), "hash"),
         (group(1000, 30, 30_000, 20_000, 10**6), "bitmap"),
+        (group(1000, 30, 30_000, 30_000, 10**8), "sort"),
         (group(1000, 500, 10**6, 5000, 5000), "dense"),
     ],
 )

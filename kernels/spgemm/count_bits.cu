@@ -24,10 +24,5 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) count(COUNT_PARAME
     size += found;
     piece.advance(width, found);
   }
-  if (threadIdx.x == 0) {
-    atomicAdd(reinterpret_cast<uint64*>(&c_offsets[piece.row + 1]), uint64(size));
-    if (pieces > 1) {
-      notes[blockIdx.x] = size;
-    }
-  }
+  piece.note_size(size, c_offsets, pieces, notes);
 }

@@ -87,8 +87,8 @@ union RadixMemory {
   } row;
 };
 
-// A barrier must come before the call.
-__device__ inline void write_sorted(const Terms& terms, RadixMemory& memory, Output out) {
+// Returns how many it wrote. A barrier must come before the call.
+__device__ inline int32 write_sorted(const Terms& terms, RadixMemory& memory, Output out) {
   const Places found = place<false>(terms, memory.set);
 #pragma unroll
   for (int i = 0; i < ITEMS; ++i) {
@@ -111,4 +111,5 @@ __device__ inline void write_sorted(const Terms& terms, RadixMemory& memory, Out
   for (int32 i = member_id(); i < found.distinct; i += TEAM) {
     out.store(i, memory.row.columns[i], memory.row.values[i]);
   }
+  return found.distinct;
 }

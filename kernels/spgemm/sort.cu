@@ -2,31 +2,12 @@
 //
 // A team reads all products of its row into registers, once, and sorts them there (radix.cuh).
 // Time and memory go by the products, however wide the row is.
-#include "spgemm/products.cuh"
-#include "spgemm/radix.cuh"
+#include "spgemm/gather.cuh"
 
 template <bool VALUES>
-__device__ inline Terms gather(const Factors& factors, Entries row, Batch& batch) {
-  Flight<VALUES, ITEMS> flight{};
-#pragma unroll
-  for (int32& column : flight.columns) {
-    column = NO_COLUMN;
-  }
-  Terms terms{};
-  for (int64 first = row.first; first < row.end; first += TEAM) {
-    batch.load<VALUES>(factors, row, first, [](Entries list) { return list; });
-    const int32 own = member_id() / WARP * WARP * ITEMS + lane_id() - terms.count;
-    Cursor cursor(batch, row, first);
-    flight.load(factors.b, cursor, own, batch.products());
-    terms.count += batch.products();
-    team_sync();
-  }
-#pragma unroll
-  for (int i = 0; i < ITEMS; ++i) {
-    terms.columns[i] = flight.columns[i];
-    terms.values[i] = flight.product(i);
-  }
-  return terms;
+__device__ inline Terms terms_of(const Factors& factors, int32 row) {
+  const auto whole = [](Entries list) { return list; };
+  return gather<VALUES>(factors, factors.a.row(row), team_memory<Batch>(), whole);
 }
 
 #if !FILLING
@@ -35,7 +16,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) count(COUNT_PARAMETERS) {
     return;
   }
   const int32 row = rows[global_team()];
-  const Terms terms = gather<false>(FACTORS, FACTORS.a.row(row), team_memory<Batch>());
+  const Terms terms = terms_of<false>(FACTORS, row);
   const int32 distinct = place<true>(terms, team_memory<uint4[SET_WORDS / 4]>()).distinct;
   if (member_id() == 0) {
     c_offsets[row + 1] = distinct;
@@ -48,7 +29,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) fill(FILL_PARAMETERS) {
   }
   const int32 row = rows[global_team()];
   const Output out = Output{c_columns, c_values} + c_offsets[row];
-  const Terms terms = gather<true>(FACTORS, FACTORS.a.row(row), team_memory<Batch>());
+  const Terms terms = terms_of<true>(FACTORS, row);
   write_sorted(terms, team_memory<RadixMemory>(), out);
 }
 #endif

@@ -73,17 +73,19 @@ struct Piece {
     }
   }
 
+  __device__ Entries in_window(Entries list, int32 width) const {
+    const int32 high = left.low + (width - 1);
+    list.first = left.low > whole.low ? first_above(factors.b, list, left.low - 1) : list.first;
+    list.end = high < whole.high ? first_above(factors.b, list, high) : list.end;
+    return list;
+  }
+
   // Calls visit(column - first column, value) for the products in the next `width` columns, between
   // two barriers. With AGAIN, the last call was for the same window.
   template <bool FACTORS_TOO, bool VALUES, bool AGAIN = false, class Visit>
   __device__ void visit_window(Batch& batch, int32 width, Visit visit) const {
     const int32 low = left.low;
-    const int32 high = low + width - 1;
-    const auto trim = [&](Entries list) {
-      list.first = low > whole.low ? first_above(factors.b, list, low - 1) : list.first;
-      list.end = high < whole.high ? first_above(factors.b, list, high) : list.end;
-      return list;
-    };
+    const auto trim = [&](Entries list) { return in_window(list, width); };
     const auto visit_relative = [&](int32 column, Value value) { visit(column - low, value); };
     const bool loaded = AGAIN && entries.end - entries.first <= BLOCK;
     __syncthreads();
@@ -94,6 +96,15 @@ struct Piece {
       const Cursor cursor(batch, entries, first);
       visit_products<VALUES>(factors.b, cursor, batch.products(), visit_relative);
       __syncthreads();
+    }
+  }
+
+  __device__ void note_size(int32 size, int64* c_offsets, uint32 pieces, int32* sizes) const {
+    if (threadIdx.x == 0) {
+      atomicAdd(reinterpret_cast<uint64*>(&c_offsets[row + 1]), uint64(size));
+      if (pieces > 1) {
+        sizes[blockIdx.x] = size;
+      }
     }
   }
 

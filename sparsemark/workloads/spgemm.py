@@ -22,7 +22,7 @@ from sparsemark.harness.spec import (
     Workload,
     one_of,
 )
-from sparsemark.ops.product import gpu, gpu_accumulators
+from sparsemark.ops.product import calls, gpu, gpu_accumulators
 
 PRECISIONS = {"fp32": np.float32, "fp64": np.float64}
 DIVISIONS = ("tuned", "equal-rows", "equal-entries", "dynamic")
@@ -36,7 +36,8 @@ class Factors:
     b: Csr
 
     def given(self, a_values: Array, b_values: Array) -> tuple[Csr, Csr]:
-        return replace(self.a, values=a_values), replace(self.b, values=b_values)
+        a = replace(self.a, values=a_values)
+        return a, a if self.b is self.a else replace(self.b, values=b_values)
 
 
 @dataclass(frozen=True)
@@ -117,19 +118,27 @@ def library(factors: Factors, algorithm: str) -> Run:
     return lambda x, y, _: Csr(*cusparse_spgemm.spgemm((*a, x), (*b, y), algorithm))
 
 
-def on_gpu(factors: Factors, accumulator: str | None = None, size: int = 0) -> Run:
-    bins: list[Any] = []
-
+def fixed(factors: Factors, accumulator: str, size: int) -> Run:
     def run(a_values: Array, b_values: Array, _: Array) -> Csr:
         a, b = factors.given(a_values, b_values)
-        if accumulator:
-            setting = gpu_accumulators.fixed(gpu_accumulators.target_of(a), accumulator, size)
-            c, bins[:] = gpu.multiply_fixed(a, b, setting)
-        else:
-            c, bins[:] = gpu.multiply(a, b)
-        return c
+        setting = gpu_accumulators.fixed(gpu_accumulators.target_of(a), accumulator, size)
+        return gpu.multiply_fixed(a, b, setting)
 
-    return Reporting(run, lambda: {"bins": ", ".join(map(str, bins))})
+    return run
+
+
+def auto(factors: Factors) -> Run:
+    given: list[Csr] = []
+
+    def run(a_values: Array, b_values: Array, _: Array) -> Csr:
+        given[:] = a, b = factors.given(a_values, b_values)
+        return calls.spgemm(a, b)
+
+    def columns() -> dict[str, Any]:
+        """The library call does not tell its bins, but the analysis always finds the same."""
+        return {"bins": ", ".join(map(str, gpu.bins_of(given[0], given[1])))}
+
+    return Reporting(run, columns)
 
 
 WORKLOAD = Workload(
@@ -158,7 +167,7 @@ WORKLOAD = Workload(
             options={"algorithm": one_of(*cusparse_spgemm.ALGORITHMS, sweep=True)},
         ),
         "fixed": Variant(
-            on_gpu,
+            fixed,
             "one accumulator for all rows, and no analysis",
             gpu=True,
             options={
@@ -166,7 +175,7 @@ WORKLOAD = Workload(
                 "size": one_of(256, 512, 1024),
             },
         ),
-        "auto": Variant(on_gpu, "each bin of rows in the accumulator that suits it", gpu=True),
+        "auto": Variant(auto, "each bin of rows in the accumulator that suits it", gpu=True),
     },
     waits_for_host=True,
 )

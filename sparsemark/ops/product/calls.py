@@ -37,7 +37,8 @@ def spgemm(a: Any, b: Any, device: str = "gpu") -> Any:
         if left.shape[1] != right.shape[0]:
             raise UserError(f"A has {left.shape[1]} columns, but B has {right.shape[0]} rows")
         c = _multiply(*_alike(left, right, xp), xp)
-        return _like(a, _moved(c, np if isinstance(left.indices, np.ndarray) else runtime.arrays()))
+        home = np if isinstance(left.indices, np.ndarray) else runtime.arrays()
+        return _like(a, c if home is xp else _moved(c, home))
 
 
 def _arrays(name: str, matrix: Any) -> Csr:

@@ -49,13 +49,19 @@ def multiply(a: Csr, b: Csr, machine: Machine[Accumulator] | None = None) -> Pro
     return _multiply(a, b, parts, offsets)
 
 
-def multiply_fixed(a: Csr, b: Csr, accumulator: Accumulator) -> Product:
+def bins_of(a: Csr, b: Csr) -> list[Bin[Accumulator]]:
+    """Those of `multiply`, before any rows are spilled."""
+    return tuner.tune(analyse(a, b).groups, gpu_accumulators.machine(target_of(a)))
+
+
+def multiply_fixed(a: Csr, b: Csr, accumulator: Accumulator) -> Csr:
     """All rows in their own order, with no analysis and no check of the factors."""
     xp, rows, cols = runtime.arrays(), a.shape[0], b.shape[1]
-    span = cols if cols <= 1 << 16 else 1 << 16
-    any_rows = Group(0, rows, 0, 1 << 14, 1, 1 << 13, 1 << 13, span, cols, cols, cols)
+    # Rows that a hash table spills are taken to be large, and wide only if there are few columns.
+    span = min(cols, 1 << 16)
+    any_rows = Group(0, rows, 0, 1 << 14, 1, 1 << 13, 1 << 13, span, cols == span, 0, 0, 0)
     part = _part(Bin(accumulator, 1, [any_rows], rows), xp.arange(rows, dtype=np.int32), cols)
-    return _multiply(a, b, [part], xp.zeros(rows + 1, np.int64))
+    return _multiply(a, b, [part], xp.zeros(rows + 1, np.int64))[0]
 
 
 def _part(one: Bin[Accumulator], rows: Array, cols: int) -> Part:
@@ -64,7 +70,7 @@ def _part(one: Bin[Accumulator], rows: Array, cols: int) -> Part:
         notes = runtime.arrays().zeros(1 + one.rows, np.int32)
     elif one.pieces > 1:
         notes = runtime.arrays().empty(one.rows * one.pieces, np.int32)
-    return Part(one, rows, cols if one.groups[-1].span > WIDE * cols else 0, notes)
+    return Part(one, rows, cols if one.groups[-1].spread > WIDE else 0, notes)
 
 
 def _multiply(a: Csr, b: Csr, parts: list[Part], offsets: Array) -> Product:

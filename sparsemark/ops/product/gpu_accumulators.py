@@ -17,12 +17,14 @@ from sparsemark.ops.product.tuner import Costs, Machine
 
 KIB = 1024
 WARP = 32
-SMALL_BLOCK = 128
-"""For the accumulators whose workers are threads or warps."""
+MERGE_BLOCK = 128
 LAUNCH_NS = 4000.0
+NEAR = 1 / 8
+"""Neighbouring rows that span no more of the columns probably share their lists."""
+SPARSE = 64
+"""With more columns than this for each product, scanning a bitmap costs more than sorting."""
 FEW_ROWS = 500
 """They cannot fill the GPU with small blocks."""
-LAB: dict[str, Any] = {}
 
 
 class Target(NamedTuple):
@@ -77,13 +79,13 @@ def arrays_of(a: Csr, b: Csr) -> tuple[Array, ...]:
     return a.indptr, a.indices, a.values, b.indptr, b.indices, b.values
 
 
-def _teams(target: Target, file: str, team: int, team_bytes: int, **macros: Any) -> Step:
-    teams = max(1, min(LAB.get("block", SMALL_BLOCK) // WARP, target.shared_bytes // team_bytes))
-    teams = teams if team == WARP else 1
+def _teams(
+    target: Target, file: str, team: int, team_bytes: int, most: int = 4, **macros: Any
+) -> Step:
+    """A block is one team, or up to `most` teams of a warp."""
+    teams = min(most, target.shared_bytes // team_bytes) if team == WARP else 1
     sizes = {"BLOCK": teams * team, "TEAM": team, "SHARED_BYTES": teams * team_bytes}
-    return Step(
-        Kernels(file, **{"FLIGHT": LAB.get("flight", 4), **sizes, **target.macros, **macros}), teams
-    )
+    return Step(Kernels(file, **{"FLIGHT": 4, **sizes, **target.macros, **macros}), teams)
 
 
 def _block_bytes(target: Target, window: Window) -> int:
@@ -109,8 +111,8 @@ def _windows(target: Target, file: str, window: Window, colliding: bool) -> Step
 
 @cache
 def merge(target: Target, ways: int) -> Accumulator:
-    kernels = Kernels("spgemm/merge.cu", BLOCK=SMALL_BLOCK, WAYS=ways, **target.macros)
-    step = Step(kernels, SMALL_BLOCK)
+    kernels = Kernels("spgemm/merge.cu", BLOCK=MERGE_BLOCK, WAYS=ways, **target.macros)
+    step = Step(kernels, MERGE_BLOCK)
     return Accumulator(f"merge {ways}", Costs(15, 0, 0, 4 + 0.2 * ways), count=step, fill=step)
 
 
@@ -124,13 +126,17 @@ def sort(target: Target, terms: int, counter: Window | None = None) -> Accumulat
         macros = {"ITEMS": terms // team, "SET_WORDS": 2 * terms, "FILLING": filling}
         return _teams(target, "spgemm/sort.cu", team, team_bytes, **macros)
 
-    count = (
-        _windows(target, "spgemm/count_bits.cu", counter, False)
-        if counter
-        else step(LAB.get("items", 16), 0)
-    )
+    count = _windows(target, "spgemm/count_bits.cu", counter, False) if counter else step(16, 0)
     costs = Costs(80 + 0.9 * terms, 0, 0.85)
-    return Accumulator(f"sort {terms}", costs, count=count, fill=step(LAB.get("items", 8), 1))
+    return Accumulator(f"sort {terms}", costs, count=count, fill=step(8, 1))
+
+
+@cache
+def sort_windows(target: Target, terms: int = 4096) -> Accumulator:
+    macros = {"ITEMS": 8, "SET_WORDS": 2 * terms, "RESIDENT": 2, "COLLIDING": 0}
+    team_bytes = terms * (4 + target.value_bytes)
+    step = _teams(target, "spgemm/sort_windows.cu", terms // 8, team_bytes, **macros)
+    return Accumulator("sort in windows", Costs(4000, 15, 3), 2, True, count=step, fill=step)
 
 
 def _rests_bytes(target: Target) -> int:
@@ -154,7 +160,8 @@ def hashed(target: Target, terms: int) -> Accumulator:
 def paged(target: Target, count_kib: int, fill_kib: int) -> Accumulator:
     def step(kib: int, filling: int) -> Step:
         macros = {"FILL_BYTES": fill_kib * KIB, "FLIGHT": 8, "FILLING": filling}
-        return _teams(target, "spgemm/paged.cu", WARP, kib * KIB, **macros)
+        most = 1 if kib >= 6 else 4  # Single warps waste the least shared memory.
+        return _teams(target, "spgemm/paged.cu", WARP, kib * KIB, most, **macros)
 
     count, fill = step(count_kib, 0), step(fill_kib, 1)
     return Accumulator(f"paged {fill_kib}", Costs(100, 4, 0.2), spills=True, count=count, fill=fill)
@@ -188,7 +195,7 @@ class Chooser:
 
     def __call__(self, group: Group) -> Accumulator:
         if group.ways:
-            few = group.ways * group.distinct <= 260 or group.products >= 2 * group.distinct
+            few = group.ways * group.distinct <= 260 or group.spread <= NEAR
             return merge(self._target, group.ways) if few else sort(self._target, 128)
         by_lists = group.products >= 10 * group.entries and group.most_products <= 1 << 16
         return (by_lists and self._by_lists(group)) or self.for_any_row(group)
@@ -213,17 +220,18 @@ class Chooser:
         target, products, span = self._target, group.products, group.span
         most, widest = group.most_products, self._fill_rooms[-1][0] / self._value
         dense = most > 2048 and products >= span * (0.6 if span <= widest else 1.3)
-        if not dense and most <= (self._most_sorted if span > 64 * products else 4096):
+        if not dense and most <= (self._most_sorted if span > SPARSE * products else 4096):
             by_bits = most >= 2048 and span <= min(150 * products, 8 * self._count_rooms[1][0])
             return sort(
                 target, max(most, 128), _fitting(self._count_rooms, span / 8) if by_bits else None
             )
+        if span > SPARSE * products:
+            return sort_windows(target)
         # Blocks grow with their rows, even where a smaller one would have room.
         size = self._value * span if dense else span / 4 + self._value * group.distinct
-        window = _fitting(self._fill_rooms[(most > 1 << 13) + (most > 1 << 17) :], size)
-        counter = _fitting(
-            self._count_rooms[2 * (most > 1 << 18 or group.rows < FEW_ROWS) :], span / 8
-        )
+        large = 2 * (most > 1 << 17 or group.rows < FEW_ROWS)
+        window = _fitting(self._fill_rooms[large or most > 1 << 13 :], size)
+        counter = _fitting(self._count_rooms[large:], span / 8)
         colliding = products >= 8 * group.distinct
         return windowed(target, "dense" if dense else "bitmap", window, counter, colliding)
 

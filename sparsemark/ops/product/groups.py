@@ -36,6 +36,8 @@ class Group(NamedTuple):
     distinct: float
     span: float
     """From its first column of C to its last."""
+    spread: float
+    """That, as a share of all columns."""
     most_distinct: float
     most_pages: float
     """Ranges of 32 columns in which it has entries."""
@@ -70,7 +72,7 @@ def _group(number: int, tallies: Sequence[int], cols: int) -> Group:
     ways, most = LIMITS[number]
     rows, samples, entries, products, distinct, span, most_distinct, pages, most_span = tallies
     if not samples:  # They saw no product.
-        return Group(number, rows, ways, most, 1, most, min(most, cols), cols, most, most, cols)
+        return Group(number, rows, ways, most, 1, most, min(most, cols), cols, 1, most, most, cols)
     # The samples of long rows were cut short. The rest is taken to collide as much.
     cut = most > SAMPLED_PRODUCTS or (most > 1 << SHORT_SIZE and 2 * products < samples * most)
     scale = MEAN_SHARE * most * samples / products if cut else 1
@@ -83,6 +85,7 @@ def _group(number: int, tallies: Sequence[int], cols: int) -> Group:
         scale * products / samples,
         min(scale * distinct, span) / samples,
         span / samples,
+        span / samples / cols,
         min(scale * most_distinct, most_span),
         min(scale * pages, most_span / 32 + 1),
         most_span,

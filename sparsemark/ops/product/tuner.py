@@ -17,7 +17,7 @@ HEAVY_SHARE = 0.25
 """A row is split if it would take its worker longer than this share of the whole product's time."""
 LEAST_PIECE = 1 << 14
 PIECE_PRODUCTS_AN_ENTRY = 2
-"""Every piece searches all the row's lists, so it needs some products for each."""
+"""A piece searches all its row's lists, so it needs some products for each, or an idle worker."""
 MOST_PIECES = 1024
 
 
@@ -84,7 +84,8 @@ def tune(groups: list[Group], machine: Machine[A]) -> list[Bin[A]]:
     time = sum(cost * g.rows for cost, g in zip(costs, groups, strict=True)) / machine.cores
     bins: list[Bin[A]] = []
     for group, accumulator, cost in zip(groups, chosen, costs, strict=True):
-        pieces = _pieces(group, cost * accumulator.sharing / time) if accumulator.splits else 1
+        share, workers = cost * accumulator.sharing / time, machine.cores * accumulator.sharing
+        pieces = _pieces(group, share, workers) if accumulator.splits else 1
         if bins and (last := bins[-1]).pieces == pieces:
             loss = (last.accumulator.costs.of(group) - cost) * group.rows / machine.cores
             if last.accumulator is accumulator or abs(loss) < machine.bin_ns:
@@ -95,11 +96,13 @@ def tune(groups: list[Group], machine: Machine[A]) -> list[Bin[A]]:
     return bins
 
 
-def _pieces(group: Group, share: float) -> int:
+def _pieces(group: Group, share: float, workers: int) -> int:
     """For rows that, on average, take their worker this share of the time."""
     wanted = math.ceil(share * group.most_products / group.products / HEAVY_SHARE)
-    least = max(LEAST_PIECE, PIECE_PRODUCTS_AN_ENTRY * group.entries)
-    return max(1, int(min(wanted, group.products / least, MOST_PIECES)))
+    if wanted == 1:
+        return 1
+    worth = max(group.products / (PIECE_PRODUCTS_AN_ENTRY * group.entries), workers / group.rows)
+    return max(1, int(min(wanted, worth, group.products / LEAST_PIECE, MOST_PIECES)))
 
 
 def part_count(total_ns: float, workers: int, part_ns: float) -> int:
