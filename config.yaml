@@ -326,7 +326,7 @@ experiments:
       [arxiv-like, dblp-like, rmat16, web1m, mesh2d, mesh3d, fem3d, email-Enron, ogbl-ddi]
     variants:
       cusparse:
-      fixed: {accumulator: [bitmap, dense, hash]}
+      fixed: {accumulator: [bitmap, dense, hash], size: [256, 1024]}
       auto:
     baseline: cusparse
     timing: *capped

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sparsemark import UserError, ops
 from sparsemark.cuda import host_memory, runtime
 from sparsemark.data.csr import MAX_INDEX, Csr, from_scipy
-from sparsemark.ops.product import cpu, gpu, gpu_accumulators, gpu_analysis, result, tuner
+from sparsemark.ops.product import cpu, factors, gpu, gpu_accumulators, gpu_analysis, result, tuner
 from sparsemark.ops.product.gpu_accumulators import Window, target_of
 from sparsemark.ops.product.tuner import Accumulator, Costs, Machine
 from sparsemark.workloads.spgemm import DIVISIONS
@@ -82,6 +82,7 @@ def on_gpu(xp, a, b, accumulator=None, cores=2):
 
 
 def only_on_cpu(monkeypatch, name):
+    monkeypatch.setattr(cpu, "WIDEST_DENSE", 2000)
     accumulator = Accumulator(name, Costs(1, 1, 1), splits=name != "merge")
     monkeypatch.setattr(cpu, "machine", lambda *_: Machine(64, lambda _: accumulator, 0))
 
@@ -166,9 +167,9 @@ def test_one_column_may_have_more_products_than_a_block_can_sort(xp):
 def test_fixed_needs_no_analysis(xp, monkeypatch):
     monkeypatch.setattr(gpu, "analyse", None)
     a, b = skewed("two clusters")
-    factors = (moved(a, xp.asarray), moved(b, xp.asarray))
+    there = (moved(a, xp.asarray), moved(b, xp.asarray))
     for name in ("bitmap", "dense", "hash"):
-        assert_product(a, b, gpu.multiply_fixed(*factors, ON_GPU[name](target_of(a))))
+        assert_product(a, b, gpu.multiply_fixed(*there, ON_GPU[name](target_of(a))))
 
 
 @pytest.mark.parametrize("columns", COLUMNS)
@@ -188,6 +189,27 @@ def test_packed_rows_of_b_give_the_same(monkeypatch, name):
     a, b = drawn([30] * 20 + [100], 100), drawn([0, 90] * 50, 9000, pool=np.r_[70:300, 8900:9000])
     assert_product(a, b, cpu.multiply(a, b)[0])
     assert packed[0] is b
+
+
+def test_a_bins_first_group_need_not_have_its_most_products():
+    b = drawn([14] * 9 + [1] * 13 + [500_000], 4_000_000)
+    a = Csr((2, 23), np.r_[0, 9, 22].astype("i4"), np.arange(22, dtype="i4"), np.ones(22, "f"))
+    c, record = cpu.multiply(a, b)
+    assert [str(one) for one in record.bins] == ["merge x 2"]
+    assert_product(a, b, c)
+
+
+def test_an_unsorted_b_is_sorted_in_steps(device, monkeypatch):
+    monkeypatch.setattr(factors, "SORTED_AT_ONCE", 7)
+    a, b = drawn([2, 0, 3], 40), drawn([0, 9, 30, 2] * 10, 50)
+    b = replace(b, indices=np.random.default_rng(0).integers(0, 50, b.entries, np.int32))
+    assert_product(a, b, ops.spgemm(a, b, device))
+
+
+def test_shared_arrays_are_checked_against_both_shapes(device):
+    a = drawn([2, 1], 2)
+    with pytest.raises(UserError, match="arrays of B"):
+        ops.spgemm(a, replace(a, shape=(2, 1)), device)
 
 
 def test_stamps_wrap_around():
@@ -273,9 +295,9 @@ def test_the_result_is_of_the_library_of_a_and_of_a_type_that_holds_both():
 def test_arrays_that_are_no_matrix_are_refused(device, indptr, indices):
     kind = np.int64 if max(indptr + indices) > MAX_INDEX else np.int32
     bad, good = Csr((2, 2), np.array(indptr, kind), np.array(indices, kind)), drawn([2, 1], 2)
-    for name, factors in {"A": (bad, good), "B": (good, bad)}.items():
+    for name, pair in {"A": (bad, good), "B": (good, bad)}.items():
         with pytest.raises(UserError, match=f"arrays of {name} are not those of a 2 x 2"):
-            ops.spgemm(*factors, device)
+            ops.spgemm(*pair, device)
 
 
 @pytest.mark.parametrize(
@@ -320,6 +342,7 @@ def test_gpu_arrays_stay_on_the_gpu(xp):
     wanted = ops.spgemm(a, b, "cpu")
     c = ops.spgemm(cupyx.scipy.sparse.csr_matrix(a.to_scipy()), b)
     np.testing.assert_array_equal(c.data.get(), wanted.values)
+    assert ops.spgemm(cupyx.scipy.sparse.eye(b.shape[0], dtype=np.float32), b).nnz == b.entries
     with torch.cuda.stream(torch.cuda.Stream()):
         tensor = torch.sparse_csr_tensor(a.indptr, a.indices, a.values, a.shape, device="cuda")
         c = ops.spgemm(tensor, b)

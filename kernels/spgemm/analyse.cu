@@ -212,7 +212,7 @@ struct Sketch {
   }
 };
 
-// A block takes the first products of one row.
+// A block takes some products of one row, from lists all along it.
 extern "C" __global__ void __launch_bounds__(BLOCK) sample(FACTOR_PARAMETERS, Summary* summary) {
   __shared__ Sketch columns;
   __shared__ Sketch pages;
@@ -224,10 +224,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK) sample(FACTOR_PARAMETERS, Su
   Group& group = summary->groups[blockIdx.x / SAMPLES];
   const Entries row = FACTORS.a.row(row_of(lot));
 
+  const int64 stride = (row.end - row.first - 1) / BLOCK + 1;
   Bounds bounds;
   team_fill(&columns, sizeof(Sketch));
   team_fill(&pages, sizeof(Sketch));
-  batch.load<false>(FACTORS, row, row.first, [&](Entries list) {
+  batch.load<false>(FACTORS, row, row.first, [&](Entries) {
+    const Entries list = FACTORS.list(row, row.first + threadIdx.x * stride);
     if (list.first < list.end) {
       bounds.add(b_columns[list.first], b_columns[list.end - 1]);
     }

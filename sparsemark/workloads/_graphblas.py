@@ -1,16 +1,16 @@
 """SuiteSparse:GraphBLAS's product of CSR arrays. Nothing is copied on the way in or out."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import numpy as np
-import suitesparse_graphblas as graphblas
-from suitesparse_graphblas import ffi, lib, utils
+from suitesparse_graphblas import ffi, lib
 from suitesparse_graphblas.api import container, matrix
 
 from sparsemark.data.csr import Array, Csr
 
-TYPES = {
+TYPES: dict[np.dtype, Any] = {
     np.dtype(np.int32): lib.GrB_INT32,
     np.dtype(np.int64): lib.GrB_INT64,
     np.dtype(np.uint32): lib.GrB_UINT32,
@@ -20,7 +20,32 @@ TYPES = {
 }
 SEMIRINGS = {4: lib.GrB_PLUS_TIMES_SEMIRING_FP32, 8: lib.GrB_PLUS_TIMES_SEMIRING_FP64}
 
-_start = cache(graphblas.initialize)
+_blocks: dict[int, Array] = {}
+"""All that the library holds, by address."""
+
+
+@ffi.callback("void*(size_t)")
+def _allocate(size: int) -> Any:
+    """From NumPy, as our own memory is: so it too gets huge pages, and counts in the peak."""
+    with suppress(MemoryError):
+        block = np.empty(size, np.uint8)
+        _blocks[block.ctypes.data] = block
+        return ffi.cast("void*", block.ctypes.data)
+    return ffi.NULL
+
+
+def _release(address: Any) -> Array:
+    return _blocks.pop(int(ffi.cast("uintptr_t", address)), np.empty(0, np.uint8))
+
+
+@ffi.callback("void(void*)")
+def _free(address: Any) -> None:
+    _release(address)
+
+
+@cache
+def _start() -> None:
+    _call("GxB_init", lib.GrB_NONBLOCKING, _allocate, ffi.NULL, ffi.NULL, _free)
 
 
 def _call(name: str, *arguments: Any) -> None:
@@ -75,4 +100,4 @@ def _claimed(vector: Any) -> Array:
     length, size, handling = ffi.new("uint64_t*"), ffi.new("uint64_t*"), ffi.new("int*")
     _call("GxB_Vector_unload", vector, data, kind, length, size, handling, ffi.NULL)
     dtype = next(dtype for dtype, known in TYPES.items() if known == kind[0])
-    return utils.claim_buffer(ffi, data[0], length[0], dtype) if length[0] else np.empty(0, dtype)
+    return _release(data[0])[: length[0] * dtype.itemsize].view(dtype)

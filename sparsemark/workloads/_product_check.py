@@ -87,7 +87,7 @@ def _check_rows(
                         fault = 1
                         break
                     wanted, terms = sums[column, 0], sums[column, 1]
-                    if not abs(values[i] - wanted) <= _allowed(terms) * rounding * wanted:
+                    if not abs(values[i] - wanted) <= _allowed(terms, rounding) * wanted:
                         fault = 3
                     if sorted_rows and column < last:
                         fault = 4
@@ -101,8 +101,8 @@ def _check_rows(
 
 
 @numba.njit(cache=True)
-def _allowed(terms: float) -> float:
-    """In roundings of the sum. Errors of random terms add up as a random walk, whose standard
-    deviation is under a fifth of this root. Once a term is as small as a rounding, all may be lost.
+def _allowed(terms: float, rounding: float) -> float:
+    """As a share of the sum. Roundings add up as a random walk, whose standard deviation is under a
+    tenth of this, until a term is only a few roundings of the sum and they become one-sided.
     """
-    return 2 + 2 * np.sqrt(terms) + terms * terms * 2.0**-22
+    return (2 + 2 * np.sqrt(terms)) * rounding + min((terms * rounding) ** 2 / 32, 0.5)

@@ -1,7 +1,7 @@
 """A·B as a function. docs/spgemm.md is its manual."""
 
 import sys
-from dataclasses import replace
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,11 @@ from sparsemark.data.csr import (
     Csr,
     check_shape,
     offset_type,
-    pack,
-    row_of_entries,
 )
 from sparsemark.errors import Unsupported, UserError
 from sparsemark.ops.graph import arrays_of
 from sparsemark.ops.gsparse import arrays
-from sparsemark.ops.product import gpu
-from sparsemark.ops.product.factors import Flawed
-from sparsemark.ops.product.result import values_of
+from sparsemark.ops.product import factors, gpu
 
 
 def spgemm(a: Any, b: Any, device: str = "gpu") -> Any:
@@ -32,13 +28,18 @@ def spgemm(a: Any, b: Any, device: str = "gpu") -> Any:
     """
     xp = arrays_of(device)
     with arrays.callers_stream([a, b]):
-        left = _arrays("A", a)
-        right = left if b is a else _arrays("B", b)
+        model = _in_csr(a)
+        left = _arrays("A", model)
+        right = left if b is a else _arrays("B", _in_csr(b))
         if left.shape[1] != right.shape[0]:
             raise UserError(f"A has {left.shape[1]} columns, but B has {right.shape[0]} rows")
         c = _multiply(*_alike(left, right, xp), xp)
         home = np if isinstance(left.indices, np.ndarray) else runtime.arrays()
-        return _like(a, c if home is xp else _moved(c, home))
+        return _like(model, c if home is xp else _moved(c, home))
+
+
+def _in_csr(matrix: Any) -> Any:
+    return matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
 
 
 def _arrays(name: str, matrix: Any) -> Csr:
@@ -54,8 +55,7 @@ def _arrays(name: str, matrix: Any) -> Csr:
         )
         found = Csr(tuple(matrix.shape), indptr, indices, values)
     elif hasattr(matrix, "tocsr"):
-        csr = matrix.tocsr()
-        found = Csr(csr.shape, csr.indptr, csr.indices, csr.data)
+        found = Csr(matrix.shape, matrix.indptr, matrix.indices, matrix.data)
     elif isinstance(matrix, Csr):
         found = matrix
     else:
@@ -84,12 +84,7 @@ def _check_layout(name: str, matrix: Csr) -> None:
         or (indices.itemsize > 4 and indices.size and (indices >> 31).any())
         or (indptr.itemsize > 4 and len(indices) <= MAX_INDEX and (indptr >> 31).any())
     ):
-        raise _invalid(name, matrix)
-
-
-def _invalid(name: str, matrix: Csr) -> UserError:
-    rows, cols = matrix.shape
-    return UserError(f"the arrays of {name} are not those of a {rows} x {cols} CSR matrix")
+        raise factors.invalid(name, matrix)
 
 
 def _to(xp: Any, array: Array, dtype: Any = None) -> Array:
@@ -120,34 +115,14 @@ def _alike(a: Csr, b: Csr, xp: Any) -> tuple[Csr, Csr]:
 
 
 def _multiply(a: Csr, b: Csr, xp: Any) -> Csr:
-    try:
-        if xp is not np:
-            return gpu.multiply(a, b)[0]
+    multiply: Any = gpu.multiply
+    if xp is np:
         from sparsemark.ops.product import cpu
 
-        return cpu.multiply(a, b)[0]
-    except Flawed as flawed:
-        faults = flawed.args
-    for name, factor, found in zip("AB", (a, b), faults, strict=True):
-        if found.invalid:
-            raise _invalid(name, factor)
-    left = _canonical(a, xp) if faults[0].unsorted else a
-    right = left if b is a else _canonical(b, xp) if faults[1].unsorted else b
-    return _multiply(left, right, xp)
-
-
-def _canonical(matrix: Csr, xp: Any) -> Csr:
-    """With its rows sorted, and repeated entries summed."""
-    keys, places = xp.unique(pack(row_of_entries(matrix, xp), matrix.indices), return_inverse=True)
-    values = xp.zeros(len(keys), values_of(matrix).dtype)
-    xp.add.at(values, places, matrix.values)
-    indptr = xp.searchsorted(keys, xp.arange(matrix.shape[0] + 1, dtype=np.int64) << 32)
-    return replace(
-        matrix,
-        indptr=indptr.astype(matrix.indptr.dtype),
-        indices=keys.astype(np.int32),
-        values=values,
-    )
+        multiply = cpu.multiply
+    with suppress(factors.Unsorted):
+        return multiply(a, b)[0]
+    return multiply(a, factors.with_sorted_rows(b, xp))[0]
 
 
 def _like(model: Any, c: Csr) -> Any:
@@ -161,8 +136,6 @@ def _like(model: Any, c: Csr) -> Any:
         return torch.sparse_csr_tensor(*parts, c.shape, check_invariants=False)
     if c.entries > MAX_INDEX and not isinstance(c.indices, np.ndarray):
         raise Unsupported(f"a CuPy matrix cannot have {c.entries:,} entries: pass A as a Csr")
-    # A matrix and an array differ in what `*` means, so the result is of the model's sort.
-    kind = type(model if model.format == "csr" else type(model)((1, 1), dtype=np.float32).tocsr())
-    found = kind((c.values, c.indices, c.indptr), shape=c.shape)
+    found = type(model)((c.values, c.indices, c.indptr), shape=c.shape)
     found.has_canonical_format = True
     return found

@@ -15,10 +15,13 @@ from sparsemark.ops.product import cpu_division, result, tuner
 from sparsemark.ops.product.cpu_analysis import Analysis, analyse, lists_of, pack
 from sparsemark.ops.product.cpu_division import Prediction
 from sparsemark.ops.product.cpu_kernels import BITMAP, DENSE, MERGE, Lists, Parts, Scratch, work
+from sparsemark.ops.product.factors import values_of
 from sparsemark.ops.product.groups import GROUPS, Group
 from sparsemark.ops.product.tuner import Accumulator, Bin, Costs, Machine
 
 CODES = {"merge": MERGE, "bitmap": BITMAP, "dense": DENSE}
+WIDEST_DENSE = 32
+"""A row with more columns than this for each product is too unlike its samples for `dense`."""
 MOST_MERGED = 1 << 16
 ENTRIES_A_THREAD = 4000
 PRODUCTS_A_THREAD = 20_000
@@ -86,7 +89,9 @@ def multiply(
         used, indices = np.unique(b.indices, return_inverse=True)
         narrow = Csr((b.shape[0], len(used)), b.indptr, indices.astype(np.int32), b.values)
         c, record = multiply(a, narrow, division, parts, threads)
-        return replace(c, shape=(a.shape[0], b.shape[1]), indices=used[c.indices]), record
+        for piece in np.array_split(c.indices, 1 + (c.entries >> 16)):
+            piece[:] = used[piece]
+        return replace(c, shape=(a.shape[0], b.shape[1])), record
 
     threads = threads or min(most, 1 + analysis.products // PRODUCTS_A_THREAD)
     packs = analysis.packing <= 0.5 and analysis.products >= 4 * b.entries
@@ -110,11 +115,11 @@ def _free_bytes() -> int:
 def _multiply(
     a: Csr, b: Csr, row_groups: Array, bins: list[Bin], packs: bool, parts: Parts, threads: int
 ) -> tuple[Csr, Array]:
-    (rows, _), (_, cols), dtype = a.shape, b.shape, result.values_of(a).dtype
-    codes, merged = np.zeros(GROUPS, np.uint8), 0
-    for one in bins:
-        codes[[group.number for group in one.groups]] = code = CODES[one.accumulator.name]
-        merged = max(merged, one.groups[0].most_products * (code == MERGE))
+    (rows, _), (_, cols), dtype = a.shape, b.shape, values_of(a).dtype
+    codes, merged = np.zeros((GROUPS, 2), np.uint64), 0
+    for code, group in ((CODES[one.accumulator.name], g) for one in bins for g in one.groups):
+        codes[group.number] = code, min(WIDEST_DENSE * group.most_products, cols)
+        merged = max(merged, group.most_products * (code == MERGE))
     factors = (lists_of(a), lists_of(b))
     shared = (*factors, pack(b if packs else None, factors[1]), row_groups, codes, parts)
     scratch, busy_ns = _scratch(threads, cols, merged, dtype), np.zeros(threads, np.int64)

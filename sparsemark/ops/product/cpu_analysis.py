@@ -9,7 +9,7 @@ from sparsemark.data.csr import Array, Csr
 from sparsemark.ops.intrinsics import inlined, leading_zeros
 from sparsemark.ops.product import groups
 from sparsemark.ops.product.cpu_kernels import LOW_BITS, ONE, SHIFT, ZERO, Lists, U
-from sparsemark.ops.product.factors import Faults, Flawed
+from sparsemark.ops.product.factors import require_sound, row_cuts, same_pattern
 from sparsemark.ops.product.groups import GROUPS, SAMPLED_PRODUCTS, SAMPLES, TALLIES, Group
 
 CHUNKS = 64
@@ -41,19 +41,11 @@ def lists_of(matrix: Csr) -> Lists:
     return Lists(*map(np.asarray, views))
 
 
-def chunks_of(indptr: Array, count: int = CHUNKS) -> Array:
-    """The first row of each, and the end. They have about equal entries."""
-    shares = np.arange(count) * int(indptr[-1]) // count
-    return np.append(np.searchsorted(indptr, shares.astype(indptr.dtype)), len(indptr) - 1)
-
-
 def analyse(a: Csr, b: Csr) -> Analysis:
-    """Raises `Flawed` for factors that no accumulator may read."""
+    """It also checks the factors."""
     of_a = _faults(a)
-    of_b = of_a if a.indptr is b.indptr and a.indices is b.indices else _faults(b)
-    if any(of_a + of_b):
-        raise Flawed(of_a, of_b)
-    rows, chunks = a.shape[0], chunks_of(a.indptr)
+    require_sound(a, b, of_a, of_a if same_pattern(a, b) else _faults(b))
+    rows, chunks = a.shape[0], row_cuts(a.indptr, CHUNKS)
     row_groups, row_products = np.empty(rows, np.uint8), np.empty(rows)
     factors, (sizes, picks) = (lists_of(a), lists_of(b)), np.zeros((2, CHUNKS, GROUPS), np.int64)
     products = _classify_all(*factors, GROUP_OF, chunks, row_groups, row_products, sizes, picks)
@@ -65,10 +57,10 @@ def analyse(a: Csr, b: Csr) -> Analysis:
     return Analysis(found, products, _packing(b), row_groups, row_products, chunks)
 
 
-def _faults(matrix: Csr) -> Faults:
+def _faults(matrix: Csr) -> tuple[int, int]:
     if matrix.indptr[0] != 0 or matrix.indptr[-1] != matrix.entries:
-        return Faults(True, False)
-    return Faults(*map(bool, _check(lists_of(matrix), matrix.shape[1])))
+        return 1, 0
+    return _check(lists_of(matrix), matrix.shape[1])
 
 
 @numba.njit(parallel=True, cache=True)
@@ -108,10 +100,10 @@ def _classify(a: Lists, b: Lists, group_of: Array, ends: Array, found: tuple[Arr
 
 @numba.njit(cache=True)
 def _sample(a: Lists, b: Lists, row: int, most: int, found: Array) -> None:
-    """Takes the row's first products, and counts their columns in a hash table."""
+    """Takes some of the row's products, and counts their columns in a hash table."""
     products, low, high = 0, 2**31, 0
-    last = min(np.int64(a.ends[row]), np.int64(a.firsts[row]) + most)
-    numbers = a.keys[a.firsts[row] : last]
+    numbers = a.keys[a.firsts[row] : a.ends[row]]
+    numbers = numbers[:: 1 + len(numbers) // most]
     for number in numbers:
         first, end = b.firsts[number], b.ends[number]
         if first < end:
@@ -184,7 +176,7 @@ def pack(b: Csr | None, like: Lists) -> Lists:
     firsts, ends = np.empty((2, rows), like.firsts.dtype)
     packed = Lists(firsts, ends, np.empty(entries, np.uint32), np.empty(entries, np.uint64))
     if b:
-        _pack(like, chunks_of(b.indptr), packed)
+        _pack(like, row_cuts(b.indptr, CHUNKS), packed)
     return packed
 
 

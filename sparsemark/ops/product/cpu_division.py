@@ -7,8 +7,9 @@ import numpy as np
 
 from sparsemark.data.csr import Array
 from sparsemark.ops.product import tuner
-from sparsemark.ops.product.cpu_analysis import Analysis, chunks_of
+from sparsemark.ops.product.cpu_analysis import Analysis
 from sparsemark.ops.product.cpu_kernels import Parts
+from sparsemark.ops.product.factors import row_cuts
 from sparsemark.ops.product.groups import GROUPS
 from sparsemark.ops.product.tuner import Bin
 
@@ -90,7 +91,7 @@ def plain(indptr: Array, division: str, parts: int) -> Parts:
     rows = len(indptr) - 1
     parts = max(1, min(parts, rows))
     if division == "equal-entries":
-        return _whole_rows(chunks_of(indptr, parts), rows)
+        return _whole_rows(row_cuts(indptr, parts), rows)
     return _whole_rows(np.arange(parts) * rows // parts, rows)
 
 

@@ -341,7 +341,8 @@ def _take_parts(
         piece, pieces, at = U(parts.piece[part]), U(parts.pieces[part]), U(places[part])
         for number in range(U(parts.firsts[part]), U(parts.ends[part])):
             if groups[number]:
-                row, code = _row_of(a, b, number, piece, pieces), codes[groups[number]]
+                row, group = _row_of(a, b, number, piece, pieces), groups[number]
+                code, widest_dense = codes[group, 0], codes[group, 1]
                 if row.low >= row.high:
                     pass
                 elif not filling and len(packed.keys) and code != MERGE:
@@ -350,7 +351,7 @@ def _take_parts(
                     at += _count(a, b, row, own)
                 elif code == MERGE:
                     at = _merge(a, b, row, own, c, at)
-                elif code == DENSE:
+                elif code == DENSE and row.high - row.low <= widest_dense:
                     at = _dense(a, b, row, own, c, at)
                 else:
                     at = _bitmap(a, b, packed, row, own, c, at)

@@ -10,9 +10,10 @@ from sparsemark.cuda import host_memory, runtime, streams
 from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import Array, Csr, offset_type
 from sparsemark.ops.product import gpu_accumulators, result, tuner
+from sparsemark.ops.product.factors import values_of
 from sparsemark.ops.product.gpu_accumulators import Accumulator, Step, target_of
 from sparsemark.ops.product.gpu_analysis import analyse
-from sparsemark.ops.product.groups import Group
+from sparsemark.ops.product.groups import group_of, unsampled
 from sparsemark.ops.product.tuner import Bin, Machine
 
 Product = tuple[Csr, list[Bin[Accumulator]]]
@@ -59,7 +60,9 @@ def multiply_fixed(a: Csr, b: Csr, accumulator: Accumulator) -> Csr:
     xp, rows, cols = runtime.arrays(), a.shape[0], b.shape[1]
     # Rows that a hash table spills are taken to be large, and wide only if there are few columns.
     span = min(cols, 1 << 16)
-    any_rows = Group(0, rows, 0, 1 << 14, 1, 1 << 13, 1 << 13, span, cols == span, 0, 0, 0)
+    any_rows = unsampled(group_of(entries=32, size=14), rows, span)._replace(
+        spread=float(span == cols)
+    )
     part = _part(Bin(accumulator, 1, [any_rows], rows), xp.arange(rows, dtype=np.int32), cols)
     return _multiply(a, b, [part], xp.zeros(rows + 1, np.int64))[0]
 
@@ -81,7 +84,7 @@ def _multiply(a: Csr, b: Csr, parts: list[Part], offsets: Array) -> Product:
     parts = spills + parts
     xp.cumsum(offsets, out=offsets)
     entries = int(runtime.to_host(offsets[-1:])[0])
-    c = result.allocate(entries, result.values_of(a).dtype, xp, host_memory.free_bytes)
+    c = result.allocate(entries, values_of(a).dtype, xp, host_memory.free_bytes)
     shared = (*c, *shared)
     streams.side_by_side([part.launch(part.bin.accumulator.fill, "fill", shared) for part in parts])
     indptr = offsets.astype(offset_type(entries), copy=False)
@@ -104,6 +107,6 @@ def _spill(a: Csr, b: Csr, part: Part) -> Part | None:
     """The rows that needed more room than the samples of their bin."""
     if not (part.bin.accumulator.spills and (count := int(runtime.to_host(part.notes[:1])[0]))):
         return None
-    largest = part.bin.groups[0]
+    largest = max(part.bin.groups, key=lambda group: group.most_products)
     accumulator = gpu_accumulators.chooser(target_of(a)).for_any_row(largest)
     return _part(Bin(accumulator, 1, [largest], count), part.notes[1:], b.shape[1])

@@ -11,8 +11,8 @@ from sparsemark.cuda import runtime
 from sparsemark.cuda.runtime import Kernels
 from sparsemark.data.csr import Array, Csr
 from sparsemark.ops.product import tuner
+from sparsemark.ops.product.factors import values_of
 from sparsemark.ops.product.groups import Group
-from sparsemark.ops.product.result import values_of
 from sparsemark.ops.product.tuner import Costs, Machine
 
 KIB = 1024

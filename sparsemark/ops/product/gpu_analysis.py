@@ -9,7 +9,7 @@ from sparsemark.cuda import runtime
 from sparsemark.cuda.runtime import Kernels, blocks_for
 from sparsemark.data.csr import Array, Csr
 from sparsemark.ops.product import groups
-from sparsemark.ops.product.factors import Faults, Flawed
+from sparsemark.ops.product.factors import require_sound, same_pattern
 from sparsemark.ops.product.gpu_accumulators import Target, arrays_of, target_of
 from sparsemark.ops.product.groups import GROUPS, SAMPLES, TALLIES, Group
 
@@ -46,11 +46,11 @@ def kernels_for(target: Target) -> Kernels:
 
 
 def analyse(a: Csr, b: Csr) -> Analysis:
-    """Raises `Flawed` for factors that no accumulator may read."""
+    """It also checks the factors."""
     xp, launch, rows = runtime.arrays(), kernels_for(target_of(a)).launch, a.shape[0]
     summary = xp.zeros(READ_WORDS + GROUPS * (1 + SAMPLES) // 2, np.uint64)
     resident = BLOCKS_A_MULTIPROCESSOR * runtime.device().multiprocessors
-    same = a.indptr is b.indptr and a.indices is b.indices
+    same = same_pattern(a, b)
     for number, factor in enumerate([a] if same else [a, b]):
         blocks = min(resident, blocks_for(factor.entries + factor.shape[0] + 1, BLOCK))
         pattern = (factor.indptr, factor.indices, *factor.shape, factor.entries)
@@ -65,9 +65,7 @@ def analyse(a: Csr, b: Csr) -> Analysis:
 
     words = runtime.to_host(summary)
     *faults, products = words[:HEAD_WORDS].tolist()
-    if any(faults):
-        of_a = Faults(*map(bool, faults[:2]))
-        raise Flawed(of_a, of_a if same else Faults(*map(bool, faults[2:])))
+    require_sound(a, b, faults[:2], faults[:2] if same else faults[2:])
     # This runs while the host tunes.
     launch("arrange", blocks_for(rows + 1, BLOCK), rows, offsets, order, summary)
     tallies = words[HEAD_WORDS:READ_WORDS].reshape(GROUPS, -1).tolist()

@@ -68,11 +68,17 @@ def groups_of(tallies: Sequence[Sequence[int]], cols: int) -> list[Group]:
     return [_group(n, tallies[n], cols) for n in range(GROUPS - 1, 0, -1) if tallies[n][0]]
 
 
+def unsampled(number: int, rows: int, cols: int) -> Group:
+    """Its products are taken to spread over all columns, and to collide only as they must."""
+    ways, most = LIMITS[number]
+    return Group(number, rows, ways, most, 1, most, min(most, cols), cols, 1, most, most, cols)
+
+
 def _group(number: int, tallies: Sequence[int], cols: int) -> Group:
     ways, most = LIMITS[number]
     rows, samples, entries, products, distinct, span, most_distinct, pages, most_span = tallies
     if not samples:  # They saw no product.
-        return Group(number, rows, ways, most, 1, most, min(most, cols), cols, 1, most, most, cols)
+        return unsampled(number, rows, cols)
     # The samples of long rows were cut short. The rest is taken to collide as much.
     cut = most > SAMPLED_PRODUCTS or (most > 1 << SHORT_SIZE and 2 * products < samples * most)
     scale = MEAN_SHARE * most * samples / products if cut else 1

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparsemark.data.csr import Array, Csr
+from sparsemark.ops.product.factors import values_of
 
 LONG_COUNT = 1 << 34
 """With more products, counting C's entries takes long enough to look for a bound first."""
@@ -45,8 +46,3 @@ def allocate(
         return xp.empty(entries, np.int32), xp.empty(entries, dtype)
     except MemoryError:
         raise _too_large(entries, dtype, free_bytes()) from None
-
-
-def values_of(matrix: Csr) -> Array:
-    assert matrix.values is not None
-    return matrix.values
