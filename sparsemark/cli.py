@@ -187,6 +187,7 @@ def bench(
     cases = expand(declared, *_grids(declared, names, settings or []))
     source = _source(config, text, header, columns, text_ids)
     job = Job("bench", workload, source, cases, timing_of(config.timing), config.seed)
+    job.from_source()
     width, statuses = max(len(str(case)) for case in cases), set()
     for case, row in zip(cases, run_job(job, data_folder(config).load(source)), strict=True):
         line = json.dumps(complete(row)) if as_json else f"{case!s:{width}}  {_outcome(row)}"
@@ -210,12 +211,12 @@ def _grids(workload: "Workload", variants: list[str], settings: list[str]) -> tu
         name, equals, values = setting.partition("=")
         if not equals:
             raise UserError(f"{setting!r} is not NAME=VALUE; each variant needs its own --variant")
-        if not (grids := [grid for axes, grid in owners if name in axes]):
+        if not (grids := [(axes[name], grid) for axes, grid in owners if name in axes]):
             raise unknown(
                 "parameter or option", name, dict.fromkeys(n for axes, _ in owners for n in axes)
             )
-        for grid in grids:
-            grid.setdefault(name, []).extend(_split(values))
+        for axis, grid in grids:
+            grid.setdefault(name, []).extend([values] if axis.has_commas else _split(values))
     return parameters, options
 
 
@@ -234,6 +235,7 @@ def _outcome(row: dict[str, Any]) -> str:
     if row["status"] != "ok":
         return f"{row['status']}: {row['detail']}"
     answer = f"answer {row['answer']}  " if row["answer"] else ""
+    answer += f"test {row['metric']} {row['test_metric']:.4f}  " if row.get("metric") else ""
     return (
         f"ok  run {row['run_ms']:9.4f} ms  plan {row['plan_ms']:8.3f} ms  {answer}({row['check']})"
     )

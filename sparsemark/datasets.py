@@ -13,7 +13,7 @@ from sparsemark.data.csr import Csr
 from sparsemark.data.generators import generate
 from sparsemark.data.sources import Generated, Source
 from sparsemark.errors import UserError
-from sparsemark.harness.gpu_lock import locked_gpu
+from sparsemark.harness.gpu_lock import locked_gpus
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ def _generate(origin: Generated) -> Csr:
     """On the GPU where there is one with room. The matrix is the same either way."""
     if not driver.why_no_gpu():
         xp = runtime.arrays()
-        with locked_gpu() as index, xp.cuda.Device(index):
+        with locked_gpus(1) as (index,), xp.cuda.Device(index):
             try:
                 with xp.cuda.using_allocator(xp.cuda.MemoryPool().malloc):  # Freed on leaving.
                     matrix = generate(origin.generator, origin.arguments, xp)

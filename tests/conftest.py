@@ -46,6 +46,14 @@ def xp(request, monkeypatch):
     return runtime.arrays()
 
 
+@pytest.fixture
+def gpu(xp, request, monkeypatch):
+    """PyTorch's device for the kernels of `sparsemark.gnn`."""
+    if not HAS_GPU:
+        request.getfixturevalue("shim").install_for_training(monkeypatch)
+    return "cuda" if HAS_GPU else "cpu"
+
+
 @pytest.fixture(scope="session")
 def mirror():
     """A folder of real files with their `expected.csv`. It is not part of the repository."""

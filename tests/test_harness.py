@@ -114,12 +114,12 @@ def test_jobs_share_out_the_gpus_and_then_wait(tmp_path, monkeypatch):
     got = []
 
     def third_job():
-        with gpu_lock.locked_gpu() as index:
+        with gpu_lock.locked_gpus(1) as (index,):
             got.append(index)
 
     third = threading.Thread(target=third_job)
-    with gpu_lock.locked_gpu() as first:
-        with gpu_lock.locked_gpu() as second:
+    with gpu_lock.locked_gpus(1) as (first,):
+        with gpu_lock.locked_gpus(1) as (second,):
             third.start()
             third.join(0.3)
             assert not got

@@ -6,7 +6,7 @@ import pytest
 from sparsemark.cuda import runtime, sources
 from sparsemark.ops import orient, triangles_gpu
 from sparsemark.ops.cliques import placement
-from sparsemark.ops.gsparse import language, lowering
+from sparsemark.ops.gsparse import attention_gradient, language, lowering
 from sparsemark.ops.gsparse.schedule import Schedule
 from sparsemark.ops.gsparse.stages import stages_of
 from sparsemark.ops.product import gpu_accumulators, gpu_analysis
@@ -37,7 +37,13 @@ MACROS = {
     "PAGED": 1,
     "SCORED_EVERY": placement.SCORED_EVERY,
 }
+OWN_MACROS = {
+    "sampling/sample.cu": {"OFFSET": "int64", "MOST_FANOUT": 128},
+    "sampling/fetch.cu": {"WIDTH": 602, "VECTOR": 2},
+    "sampling/blocks.cu": {"SLOTS": 11, "HEADS": 4, "COLUMNS": 64, "VECTOR": 4, "APART": 0},
+}
 TEMPLATES = {"gsparse/spmm.cu", "gsparse/sddmm.cu", "gsparse/dot.cu"}
+GRADIENT = "gsparse/attention_gradient.cu"
 FILES = {str(path.relative_to(sources.path_of(""))) for path in sources.path_of("").rglob("*.cu")}
 PRODUCTS = {file for file in FILES if file.startswith("spgemm/")}
 
@@ -52,9 +58,18 @@ def compile_with_nvrtc(source, flags, architecture):
 
 
 @pytest.mark.parametrize("architecture", [75, 80, 90, 120])
-@pytest.mark.parametrize("file", sorted(FILES - TEMPLATES - PRODUCTS))
+@pytest.mark.parametrize("file", sorted(FILES - TEMPLATES - PRODUCTS - {GRADIENT}))
 def test_nvrtc_compiles(file, architecture):
-    compile_with_nvrtc(sources.source_of(file), sources.compile_flags(MACROS), architecture)
+    macros = {"BLOCK": runtime.BLOCK, **OWN_MACROS.get(file, MACROS)}
+    compile_with_nvrtc(sources.source_of(file), sources.compile_flags(macros), architecture)
+
+
+@pytest.mark.parametrize("architecture", [75, 90])
+def test_nvrtc_compiles_the_gradient_of_attention(architecture):
+    shapes = {"u": (4, 64), "u_score": (4,), "v_score": (4,)}
+    (stage,) = stages_of(language.attention(language.GAT_SCORE, "u"), shapes, "fp32")
+    kernels = attention_gradient.kernels_for(stage, 1024)
+    compile_with_nvrtc(sources.source_of(GRADIENT, kernels.prelude), kernels.flags, architecture)
 
 
 @pytest.mark.parametrize("architecture", [75, 90])

@@ -272,8 +272,8 @@ def test_tensors_go_in_and_out_without_a_copy(xp, random, matrix, precision):
     assert ops.spmm(sparse, out=out, **tensors) is out
     assert torch.equal(ops.spmm(sparse, **tensors), out)
     assert_close(out.float().cpu().numpy(), expected(matrix, "u * e", "sum", operands), precision)
-    with pytest.raises(UserError, match="requires a gradient"):
-        ops.spmm(sparse, "u", u=tensors["u"].requires_grad_())
+    with pytest.raises(UserError, match="cannot record gradients"):
+        ops.spmm(sparse, "u", out=out, u=tensors["u"].requires_grad_())
 
 
 @needs_gpu

@@ -36,6 +36,20 @@ __device__ inline uint16 load_streaming(const uint16* address) {
   return __ldg(address);
 }
 
+// The address must be a multiple of 16.
+__device__ inline void atomic_add_four(float* address, const float (&values)[4]) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
+               :
+               : "l"(address), "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3])
+               : "memory");
+#else
+  for (int i = 0; i < 4; ++i) {
+    atomicAdd(address + i, values[i]);
+  }
+#endif
+}
+
 // The block's SHARED_BYTES of shared memory, which may pass the 48 KiB that a declaration can.
 __device__ inline uint4* large_shared() {
   extern __shared__ uint4 large_shared_memory[];

@@ -17,6 +17,23 @@ __device__ inline T warp_sum(T value) {
   return value;
 }
 
+// Sums COUNT values over each group of SIZE lanes, and returns the sum numbered lane % COUNT. Each
+// shuffle halves both the lanes and the values that a lane is left with, so a sum costs about one.
+template <int SIZE, int COUNT>
+__device__ inline float sum_each(float (&parts)[COUNT]) {
+#pragma unroll
+  for (int distance = 1; distance < SIZE; distance *= 2) {
+    const bool upper = distance < COUNT && (threadIdx.x & distance);
+#pragma unroll
+    for (int k = 0; k < COUNT; k += 2 * distance) {
+      const float low = parts[k];
+      const float high = distance < COUNT ? parts[(k + distance) % COUNT] : low;
+      parts[k] = (upper ? high : low) + __shfl_xor_sync(ALL_LANES, upper ? low : high, distance);
+    }
+  }
+  return parts[0];
+}
+
 __device__ inline uint32 warp_add(uint32 value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_add_sync(ALL_LANES, value);

@@ -1,9 +1,8 @@
 // SDDMM with a dot product: for each entry and head, the sum of its message over the columns.
 //
 // walk.cuh says who loads what; here a block's slice lies in one head. A group sums its UNROLL
-// entries in flight together: each shuffle halves both the lanes and the entries that a lane is
-// left with, so an entry costs about one shuffle. Each lane ends a batch with one entry's sum, and
-// the team stores them side by side.
+// entries in flight together. Each lane ends a batch with one entry's sum, and the team stores them
+// side by side.
 //
 // A head wider than a slice takes a launch for each `pass`, with the sums so far in fp32 in
 // `carry`. The generated operator and schedule come before this file.
@@ -38,19 +37,9 @@ struct DotSink {
   __device__ void end_flight(int flight) {
 #pragma unroll
     for (int row = 0; row < ROWS; ++row) {
-      float (&part)[UNROLL] = parts[row];
-#pragma unroll
-      for (int distance = 1; distance < LANES; distance *= 2) {
-        const bool upper = distance < UNROLL && (threadIdx.x & distance);
-#pragma unroll
-        for (int k = 0; k < UNROLL; k += 2 * distance) {
-          const float low = part[k];
-          const float high = distance < UNROLL ? part[(k + distance) % UNROLL] : low;
-          part[k] = (upper ? high : low) + __shfl_xor_sync(ALL_LANES, upper ? low : high, distance);
-        }
-      }
+      const float sum = sum_each<LANES>(parts[row]);
       if (group_lane() / UNROLL == flight) {
-        kept[row] = part[0];
+        kept[row] = sum;
       }
     }
   }

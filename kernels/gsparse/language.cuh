@@ -42,5 +42,9 @@ __device__ inline float tanh(float a) { return tanhf(a); }
 __device__ inline float sigmoid(float a) { return 1 / (1 + expf(-a)); }
 __device__ inline float relu(float a) { return max_or_nan(a, 0); }
 __device__ inline float leaky_relu(float a, float slope) { return a > 0 ? a : a * slope; }
+// For derivatives.py.
+__device__ inline float above(float a, float b) { return a > b; }
+__device__ inline float same(float a, float b) { return __float_as_uint(a) == __float_as_uint(b); }
+__device__ inline float scaled(float a, float b) { return b == 0 ? 0 : a * b; }
 }  // namespace op
 // clang-format on

@@ -157,4 +157,9 @@ struct Reduction<SOFTMAX, false> {
   __device__ float result(int i, int64) const {
     return weight == 0 ? 0 : sums[i] * (1 / weight);
   }
+
+  // An entry's share is exp(its score - this). In a row that counts as empty, that gives 0.
+  __device__ float log_of_weights() const {
+    return weight == 0 ? 0 : level + logf(weight);
+  }
 };

@@ -2,7 +2,7 @@
 //
 // walk.cuh says who loads what. Reductions live in registers. A team's groups merge theirs by
 // shuffles; the pieces of a split row leave theirs in `partials` for merge_pieces.
-// An empty row gives 0, and edge -1.
+// An empty row gives 0. `notes` may get the winning edges (or -1), or a softmax's levels.
 //
 // The generated operator and schedule come before this file.
 
@@ -16,15 +16,20 @@ constexpr int VECTORS = (WIDTH + VECTOR - 1) / VECTOR;
 
 template <class Finished>
 __device__ inline void write_row(const Finished& running, int64 row, int64 length, Place place,
-                                 Result* out, OFFSET* edges) {
+                                 Result* out, Note* notes) {
   float values[VECTOR];
 #pragma unroll
   for (int i = 0; i < VECTOR; ++i) {
     values[i] = length == 0 ? 0 : running.result(i, length);
     if constexpr (WITH_EDGES) {
       if (place.real && i < place.count) {
-        edges[row * WIDTH + place.column + i] = running.edges[i];
+        notes[row * WIDTH + place.column + i] = running.edges[i];
       }
+    }
+  }
+  if constexpr (WITH_LEVELS) {
+    if (place.real && place.column % COLUMNS == 0) {
+      notes[row * HEADS + place.column / COLUMNS] = running.log_of_weights();
     }
   }
   store(out, row, place, values);
@@ -33,7 +38,7 @@ __device__ inline void write_row(const Finished& running, int64 row, int64 lengt
 struct RowSink {
   const Place (&places)[SPAN];
   Result* out;
-  OFFSET* edges;
+  Note* notes;
   Running* partials;
   Running running[ROWS][SPAN];
 
@@ -64,7 +69,7 @@ struct RowSink {
           continue;
         }
         if (task.target >= 0) {
-          write_row(own, task.target + row, task.length, places[step], out, edges);
+          write_row(own, task.target + row, task.length, places[step], out, notes);
         } else if (places[step].real) {
           partials[int64(~task.target) * VECTORS + places[step].column / VECTOR] = own;
         }
@@ -74,18 +79,18 @@ struct RowSink {
 };
 
 extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
-    reduce_rows(WORK_PARAMETERS, Result* out, OFFSET* edges, uint4* partials) {
+    reduce_rows(WORK_PARAMETERS, Result* out, Note* notes, uint4* partials) {
   const Work work = WORK(SLICES);
   Place places[SPAN];
   find_places<WIDTH>(work.slice * SLICE, WIDTH, places);
   walk_panel(work, places,
-             [&] { return RowSink{places, out, edges, reinterpret_cast<Running*>(partials)}; });
+             [&] { return RowSink{places, out, notes, reinterpret_cast<Running*>(partials)}; });
 }
 
 // MERGE_WAYS lanes share a row's pieces for one vector, and adjacent lanes take adjacent vectors.
 extern "C" __global__ void merge_pieces(const OFFSET* indptr, const int32* piece_rows,
                                         const int32* piece_starts, int64 split_rows,
-                                        const uint4* partials, Result* out, OFFSET* edges) {
+                                        const uint4* partials, Result* out, Note* notes) {
   constexpr int ACROSS = WARP / MERGE_WAYS;
   const int64 wanted = global_thread() / WARP * ACROSS + lane_id() % ACROSS;
   const int64 item = min(wanted, split_rows * VECTORS - 1);
@@ -105,5 +110,5 @@ extern "C" __global__ void merge_pieces(const OFFSET* indptr, const int32* piece
   }
   const Place place{vector * VECTOR, min(VECTOR, WIDTH - vector * VECTOR),
                     wanted == item && lane_id() < ACROSS};
-  write_row(running, row, length, place, out, edges);
+  write_row(running, row, length, place, out, notes);
 }

@@ -72,6 +72,8 @@ class Source:
     """Published answers, by workload."""
     sha256: str | None = None
     reading: Reading = Reading()
+    generate: Mapping[str, int] | None = None
+    """The sizes of the features, labels and split that training is to make up for it."""
 
     @property
     def key(self) -> str:

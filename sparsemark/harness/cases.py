@@ -1,12 +1,12 @@
 """Grids of parameters and options, and the cases that they stand for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
 from math import prod
 
 from sparsemark.errors import UserError, unknown
-from sparsemark.harness.spec import Axis, Value, Variant, Workload, workload_named
+from sparsemark.harness.spec import Axis, Value, Workload, workload_named
 
 Grid = Mapping[str, object]
 """By name, one value or a list of them."""
@@ -37,9 +37,13 @@ def expand(workload: Workload, parameters: Grid, variants: Mapping[str, Grid]) -
     settings = [
         (name, options)
         for name in sorted(variants, key=lambda name: workload.variants[name].gpu)
-        for options in _settings(name, workload.variants[name], variants[name])
+        for options in _sound(
+            _points(f"{name} option", workload.variants[name].options, variants[name]),
+            workload.variants[name].conflict,
+            f"{name}: ",
+        )
     ]
-    points = _points("parameter", workload.parameters, parameters)
+    points = _sound(_points("parameter", workload.parameters, parameters), workload.conflict)
     _limit(len(points) * len(settings))
     return [Case(point, name, options) for point in points for name, options in settings]
 
@@ -55,11 +59,12 @@ def known_cell(key: str) -> tuple[str, tuple[Value, ...]]:
     return name, workload.answer_key(point)
 
 
-def _settings(name: str, variant: Variant, grid: Grid) -> list[dict[str, Value]]:
-    points = _points(f"{name} option", variant.options, grid)
-    if sound := [point for point in points if not variant.conflict(**point)]:
+def _sound(
+    points: list[dict[str, Value]], conflict: Callable[..., str | None], owner: str = ""
+) -> list[dict[str, Value]]:
+    if sound := [point for point in points if not conflict(**point)]:
         return sound
-    raise UserError(f"{name}: {variant.conflict(**points[0])}")
+    raise UserError(f"{owner}{conflict(**points[0])}")
 
 
 def _points(kind: str, axes: Mapping[str, Axis], grid: Grid) -> list[dict[str, Value]]:

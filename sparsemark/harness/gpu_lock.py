@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -19,19 +19,20 @@ LOCKS = Path("/tmp")
 
 
 @contextmanager
-def locked_gpu() -> Iterator[int]:
-    """Wait until one of the visible GPUs is free, hold it, and yield its index."""
-    paths = [LOCKS / f"sparsemark-{uuid}.lock" for uuid in driver.visible_gpus()]
-    locks = [FileLock(path, mode=0o666, blocking=False) for path in paths]
+def locked_gpus(wanted: int) -> Iterator[list[int]]:
+    """Wait until so many visible GPUs are free at once, hold them, and yield their indices."""
+    uuids = driver.visible_gpus() if wanted else ()
+    locks = [FileLock(LOCKS / f"sparsemark-{u}.lock", mode=0o666, blocking=False) for u in uuids]
     for attempt in count():
-        for index, lock in enumerate(locks):
-            with suppress(Timeout):
-                lock.acquire()
-            if lock.is_locked:
-                try:
-                    yield index
-                finally:
-                    lock.release()
+        with ExitStack() as holding:
+            held: list[int] = []
+            for index, lock in enumerate(locks):
+                if len(held) < wanted:
+                    with suppress(Timeout):
+                        holding.enter_context(lock)
+                        held.append(index)
+            if len(held) == wanted:
+                yield held
                 return
         if attempt == 0:
             log.info("waiting for a GPU that another job holds")

@@ -19,6 +19,7 @@ def environment_of(threads: int, visible_gpu: str) -> dict[str, str]:
         **dict.fromkeys(THREAD_VARIABLES, str(threads)),
         # Threads that spin while they wait are up to 40 times slower beside any other process.
         "OMP_WAIT_POLICY": "passive",
+        "KINETO_LOG_LEVEL": "6",  # Or PyTorch's profiler prints its start and its end.
         "CUDA_VISIBLE_DEVICES": visible_gpu,
     }
 

@@ -1,20 +1,21 @@
-"""A job: the cases of one experiment on one data set, on one GPU. Each case becomes one row."""
+"""A job: the cases of one experiment on one data set. Each case becomes one row."""
 
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from sparsemark import __version__
+from sparsemark.cuda import driver
 from sparsemark.data.sources import Source
 from sparsemark.data.store import Dataset
 from sparsemark.files import fingerprint
 from sparsemark.harness.cases import Case, Known, known_cell
 from sparsemark.harness.digest import code_digest
-from sparsemark.harness.gpu_lock import locked_gpu, visible_name
+from sparsemark.harness.gpu_lock import locked_gpus, visible_name
 from sparsemark.harness.isolation import Worker, environment_of
 from sparsemark.harness.sampling import Timing
 from sparsemark.harness.spec import workload_named
@@ -41,9 +42,15 @@ class Job:
         points = (workload.answer_key(case.parameters) for case in self.cases)
         return {p: cells[self.workload, p] for p in points if (self.workload, p) in cells}
 
+    def from_source(self) -> list[Any]:
+        """By case. It raises a UserError if the workload cannot take the source."""
+        taken = workload_named(self.workload).from_source
+        return [taken(self.source, **case.parameters) for case in self.cases]
+
     def key(self) -> str:
         """Changes with anything that could change the rows, and with nothing else."""
         data = [self.source.key, self.source.stamp(), sorted(map(str, self.known.items()))]
+        data.append(sorted(set(map(fingerprint, self.from_source()))))
         method = [code_digest(self.workload), asdict(self.timing), self.seed]
         return fingerprint([self.workload, data, sorted(map(str, self.cases)), method])
 
@@ -52,7 +59,8 @@ def run_job(job: Job, dataset: Dataset, threads: int | None = None) -> Iterator[
     """Measure the cases, on at most `threads` cores. No failure of a case is raised."""
     from sparsemark.harness import provenance
 
-    variants = workload_named(job.workload).variants
+    workload = workload_named(job.workload)
+    variants = workload.variants
     lacks = {name: variants[name].lack() for name in {case.variant for case in job.cases}}
     cores = len(os.sched_getaffinity(0))
     threads = min(threads or cores, cores)
@@ -71,10 +79,12 @@ def run_job(job: Job, dataset: Dataset, threads: int | None = None) -> Iterator[
         "source_sha256": dataset.record["sha256"],
         "seed": job.seed,
     }
-    needs_gpu = any(variants[name].gpu and not lack for name, lack in lacks.items())
-    with locked_gpu() if needs_gpu else nullcontext() as gpu:
-        environment = environment_of(threads, "" if gpu is None else visible_name(gpu))
-        bench = (job.workload, dataset.folder, job.seed, job.known, job.timing)
+    on_gpu = (case for case in job.cases if variants[case.variant].gpu and not lacks[case.variant])
+    wanted = (workload.gpus(**case.parameters) for case in on_gpu)
+    count = max((n if n <= len(driver.visible_gpus()) else 1 for n in wanted), default=0)
+    with locked_gpus(count) as gpus:
+        environment = environment_of(threads, ",".join(map(visible_name, gpus)))
+        bench = (job.workload, dataset.folder, job.source, job.seed, job.known, job.timing)
         with closing(Worker(bench, environment, job.timing.timeout_s)) as worker:
             for number, case in enumerate(job.cases, 1):
                 lack = lacks[case.variant]

@@ -3,6 +3,7 @@
 import sys
 import tracemalloc
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 from sparsemark.cuda import runtime
@@ -18,6 +19,16 @@ def host_peak(call: Callable[[], object]) -> int:
         tracemalloc.stop()
 
 
+def tensor_peak(call: Callable[[], object]) -> int:
+    """Counts the tensors that PyTorch allocates in host memory."""
+    from torch.autograd.profiler import profile
+
+    with profile(profile_memory=True) as record:
+        call()
+    events = sorted(record.kineto_results.events(), key=lambda event: event.start_ns())
+    return max(accumulate((event.nbytes() for event in events), initial=0))
+
+
 def device_peak(call: Callable[[], object]) -> int:
     """Counts what is taken from CuPy's pool, and from PyTorch's if that is in use."""
     xp = runtime.arrays()
@@ -31,10 +42,21 @@ def device_peak(call: Callable[[], object]) -> int:
 
     if torch := _torch_cuda():
         torch.reset_peak_memory_stats()
-        held = torch.memory_allocated()
+        held, for_graphs = torch.memory_allocated(), _graph_bytes(torch)
     with xp.cuda.using_allocator(allocate):
         call()
-    return int(max(levels) - levels[0]) + (torch.max_memory_allocated() - held if torch else 0)
+    peak = int(max(levels) - levels[0])
+    if torch:
+        kept = torch.memory_allocated() + _graph_bytes(torch) - for_graphs
+        peak += max(torch.max_memory_allocated(), kept) - held
+    return peak
+
+
+def _graph_bytes(torch: Any) -> int:
+    """What CUDA graphs keep for their temporaries, which PyTorch does not count as allocated."""
+    torch.empty_cache()
+    private = (segment for segment in torch.memory_snapshot() if any(segment["segment_pool_id"]))
+    return sum(segment["total_size"] - segment["allocated_size"] for segment in private)
 
 
 def release_unused() -> None:

@@ -30,6 +30,8 @@ class Axis:
     """Whether all choices run unless some are asked for: a library gets its best algorithm."""
     check_text: Callable[[str], object] | None = None
     """For a text: raises a UserError unless it is valid."""
+    has_commas: bool = False
+    """Whether commas are part of such a text, and do not part values on the command line."""
     unset: str = "auto"
     changes_answer: bool = True
     """False for a parameter that only constrains the variants: known answers hold at any value."""
@@ -119,6 +121,8 @@ class Inputs:
     seed: int
     known: int | None
     """The published answer at these parameters, if there is one."""
+    from_source: Any = None
+    """What the workload's function of that name gave."""
 
 
 @dataclass(frozen=True)
@@ -154,6 +158,13 @@ class Workload:
     parameters: Mapping[str, Axis] = field(default_factory=dict)
     waits_for_host: bool = False
     """Whether its GPU runs synchronise, and so are timed by the wall clock and not by events."""
+    conflict: Callable[..., str | None] = lambda **parameters: None
+    """As a variant's, for the parameters."""
+    from_source: Callable[..., Any] = lambda source, **parameters: None
+    """Takes the `Source` and the parameters, before any job starts. It returns, as JSON could hold
+    it, what else of the data set's config it uses, or refuses the source with a UserError."""
+    gpus: Callable[..., int] = lambda **parameters: 1
+    """How many a GPU variant takes at these parameters."""
 
     def answer_key(self, parameters: Mapping[str, Value]) -> tuple[Value, ...]:
         return tuple(parameters[n] for n, axis in self.parameters.items() if axis.changes_answer)

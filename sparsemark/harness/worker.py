@@ -20,8 +20,9 @@ from typing import Any
 import numpy as np
 
 from sparsemark.cuda import clocks, runtime
+from sparsemark.data.sources import Source
 from sparsemark.data.store import open_stored
-from sparsemark.errors import Unsupported
+from sparsemark.errors import Unsupported, UserError
 from sparsemark.harness import memory, provenance
 from sparsemark.harness.cases import Case, Known
 from sparsemark.harness.sampling import FEWEST_SAMPLES, Timing, is_stable, sample
@@ -44,10 +45,10 @@ class Bench:
     """Measures the cases of one workload on one data set."""
 
     def __init__(
-        self, workload: str, folder: Path, seed: int, known: Known, timing: Timing
+        self, workload: str, folder: Path, source: Source, seed: int, known: Known, timing: Timing
     ) -> None:
         self.workload, self.dataset = workload_named(workload), open_stored(folder)
-        self.seed, self.known, self.timing = seed, known, timing
+        self.source, self.seed, self.known, self.timing = source, seed, known, timing
         self._problems: dict[object, Problem] = {}
 
     def measure(self, case: Case) -> Iterator[Columns]:
@@ -76,8 +77,12 @@ class Bench:
             plan()
             run()
 
-        def time_plan() -> float:
+        def drop_plan() -> None:
             planned.clear()
+            results.clear()
+
+        def time_plan() -> float:
+            drop_plan()
             return plan_clock(plan)
 
         def time_run() -> float:
@@ -97,8 +102,9 @@ class Bench:
             return
 
         yield {"stage": "measuring memory"}
-        planned.clear()
-        peak = (memory.device_peak if variant.gpu else memory.host_peak)(plan_and_run)
+        drop_plan()
+        on_host = memory.tensor_peak if "torch" in variant.packages else memory.host_peak
+        peak = (memory.device_peak if variant.gpu else on_host)(plan_and_run)
         if variant.gpu and peak > (problem.most_bytes or peak):
             raise MemoryError(f"it took {peak} bytes, and may take {problem.most_bytes}")
         yield {"stage": "timing its plan"}
@@ -110,6 +116,7 @@ class Bench:
         if (verdict := problem.judge(results[0])).fault:
             yield _judged(replace(verdict, fault=f"in its last timed run: {verdict.fault}"))
             return
+        yield {"stage": "reporting"}
         yield _judged(verdict) | {
             "run_ms": statistics.median(samples),
             "samples_ms": samples,
@@ -126,7 +133,8 @@ class Bench:
         if key not in self._problems:
             self._problems.clear()
             known = self.known.get(self.workload.answer_key(case.parameters))
-            inputs = Inputs(self.dataset, runtime.arrays() if gpu else np, self.seed, known)
+            taken = self.workload.from_source(self.source, **case.parameters)
+            inputs = Inputs(self.dataset, runtime.arrays() if gpu else np, self.seed, known, taken)
             self._problems[key] = self.workload.prepare(inputs, **case.parameters)
         return self._problems[key]
 
@@ -165,6 +173,8 @@ def _failure(error: Exception) -> Columns:
         return {"status": "skipped", "detail": message}
     if isinstance(error, MemoryError) or "out of memory" in message.lower():
         return {"status": "oom", "detail": message or "out of memory"}
+    if isinstance(error, UserError):
+        return {"status": "error", "detail": message}
     traceback.print_exc()
     return {"status": "error", "detail": f"{type(error).__name__}: {message}"}
 

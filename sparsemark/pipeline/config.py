@@ -57,6 +57,12 @@ class TimingSection(Section):
     timeout_s: Positive | None = None
 
 
+class GenerateSection(Section):
+    features: Annotated[int, Field(ge=1, le=65536)] | None = None
+    classes: Annotated[int, Field(ge=2, le=65536)] | None = None
+    train: Annotated[int, Field(ge=1)] | None = None
+
+
 class DatasetSection(Section):
     source: str
     sha256: Annotated[str, StringConstraints(pattern="^[0-9a-fA-F]{64}$", to_lower=True)] | None = (
@@ -66,6 +72,7 @@ class DatasetSection(Section):
     header: bool | None = None
     columns: tuple[int | str, int | str] | None = None
     text_ids: bool = False
+    generate: GenerateSection | None = None
 
 
 class FigureSection(Section):
@@ -75,6 +82,7 @@ class FigureSection(Section):
     y: str | None = None
     variants: Names | None = None
     with_plan: bool = False
+    value: Name | None = None
 
 
 class ExperimentSection(Section):

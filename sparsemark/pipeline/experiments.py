@@ -65,6 +65,7 @@ def source_named(config: Config, text: str) -> Source:
         known={**source.known, **entry.known},
         sha256=entry.sha256,
         reading=reading,
+        generate=None if entry.generate is None else entry.generate.model_dump(exclude_none=True),
     )
 
 
@@ -115,10 +116,11 @@ def jobs_of(config: Config, experiment: Experiment) -> list[Job]:
         if twice := _repeated(source.name for source in chosen):
             raise UserError(f"two data sets are called {twice}: name them under `datasets`")
         timing = timing_of(config.timing, section.timing)
-    return [
-        Job(name, section.workload, source, experiment.cases, timing, config.seed)
-        for source in chosen
-    ]
+        cases = experiment.cases
+        jobs = [Job(name, section.workload, one, cases, timing, config.seed) for one in chosen]
+        for job in jobs:
+            job.from_source()
+    return jobs
 
 
 def _experiment(name: str, section: ExperimentSection) -> Experiment:

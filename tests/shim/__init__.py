@@ -7,6 +7,7 @@ launches over a pipe.
 import re
 import subprocess
 import tempfile
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -60,6 +61,25 @@ class Shim:
         monkeypatch.setattr(host_memory, "pinned", np.copy)
         monkeypatch.setattr(host_memory, "mapped", np.asarray)
         monkeypatch.setattr(host_memory, "managed", lambda *size: (Arrays.empty(*size),) * 2)
+
+    def install_for_training(self, monkeypatch):
+        """Tensors stay on the CPU, nothing overlaps, and a budget is never used up."""
+        import torch
+
+        from sparsemark.gnn import generated, gpu
+
+        def budget(most):
+            most = most or 1 << 32
+            return SimpleNamespace(most=most, left=lambda: most, enforced=nullcontext)
+
+        event = SimpleNamespace(**dict.fromkeys(("record", "wait", "synchronize"), lambda: None))
+        monkeypatch.setattr(gpu, "device", lambda: torch.device("cpu"))
+        monkeypatch.setattr(gpu, "ahead", nullcontext)
+        monkeypatch.setattr(gpu, "event", lambda: event)
+        monkeypatch.setattr(gpu, "pinned", lambda tensor: tensor)
+        monkeypatch.setattr(gpu, "captured", lambda work: work)
+        monkeypatch.setattr(gpu, "Budget", budget)
+        monkeypatch.setattr(generated, "graph_for", generated.GeneratedGraph)
 
     def start(self, file, flags, prelude):
         folder = Path(tempfile.mkdtemp(dir=self.folder))

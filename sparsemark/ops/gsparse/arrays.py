@@ -49,6 +49,11 @@ def precision_of(name: str, value: Any) -> str:
     return PRECISIONS[kind]
 
 
+def needs_gradient(value: object) -> bool:
+    tensor: Any = value
+    return is_tensor(value) and tensor.requires_grad and sys.modules["torch"].is_grad_enabled()
+
+
 def on_device(name: str, value: Any) -> Array:
     """The same memory as a device array. A bf16 tensor comes as int16, which DLPack can carry."""
     xp = runtime.arrays()
@@ -57,10 +62,6 @@ def on_device(name: str, value: Any) -> Array:
     if not is_tensor(value):
         return value
     torch = sys.modules["torch"]
-    if value.requires_grad and torch.is_grad_enabled():
-        raise UserError(
-            f"{name} requires a gradient, which these operators do not record: detach it"
-        )
     value = value.detach()
     return xp.from_dlpack(value.view(torch.int16) if value.dtype == torch.bfloat16 else value)
 

@@ -83,4 +83,10 @@ def _run(
         if schedule == "tuned":
             matrix.programs[(*use, "auto")] = program
     matrix.last_program = program
-    return program(out=out, **operands)
+    if not any(map(arrays.needs_gradient, (*operands.values(), out))):
+        return program(out=out, **operands)
+    if out is not None:
+        raise UserError("a call with `out` cannot record gradients: leave it out, or detach")
+    from sparsemark.ops.gsparse import autograd
+
+    return autograd.recorded(matrix, program, operands)

@@ -12,7 +12,7 @@ from sparsemark.ops.gsparse.lowering import Layout
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.schedule import Schedule
 from sparsemark.ops.gsparse.stages import ITEM_BYTES, Stage
-from sparsemark.ops.gsparse.tasks import Marks, Tasks, cut, mark
+from sparsemark.ops.gsparse.tasks import Marks, Tasks, mark, tasks_of
 
 
 def tile_rows(pattern: Pattern, stage: Stage, schedule: Schedule) -> int:
@@ -43,7 +43,7 @@ class Execution:
         """`tasks`, if given, must be those of the schedule's order, split and twins."""
         self.pattern, self.stage = pattern, stage
         self.schedule = schedule = schedule.fitted(stage)
-        self.tasks = tasks = tasks or cut(pattern, schedule.order, schedule.split, schedule.twins)
+        self.tasks = tasks = tasks or tasks_of(pattern, schedule)
         unread = tasks.piece_rows
         marks = Marks(pattern.indices, unread, unread)
         if schedule.tile_kib and pattern.entries:
@@ -64,12 +64,15 @@ class Execution:
         threads = split_rows * vectors * lowering.merge_ways(stage, schedule)
         self._merge_blocks = blocks_for(threads, schedule.block)
 
-    def __call__(self, operands: Sequence[Array], out: Array, edges: Array | None = None) -> None:
-        """All arrays are contiguous, and the operands are in the order of the stage's features."""
+    def __call__(self, operands: Sequence[Array], out: Array, notes: Array | None = None) -> None:
+        """All arrays are contiguous, and the operands are in the order of the stage's features.
+
+        `notes` is for the winning edges or the levels, if the operator gives either.
+        """
         if not self.pattern.entries:
             out.fill(0)
-            if edges is not None:
-                edges.fill(-1)
+            if notes is not None:
+                notes.fill(-1)
             return
         operands = self._staged(list(operands))
         vector = self.schedule.vector
@@ -87,10 +90,10 @@ class Execution:
         elif self.stage.operator.reducer is None:
             kernels.launch(*main)
         else:
-            edges = self.pattern.indptr if edges is None else edges  # Then it goes unwritten.
+            notes = self.pattern.indptr if notes is None else notes  # Then it goes unwritten.
             partials = xp.empty(self._partial_bytes, np.uint8)
-            kernels.launch(*main, edges, partials)
-            kernels.launch("merge_pieces", self._merge_blocks, *self._pieces, partials, out, edges)
+            kernels.launch(*main, notes, partials)
+            kernels.launch("merge_pieces", self._merge_blocks, *self._pieces, partials, out, notes)
 
     def _staged(self, operands: list[Array]) -> list[Array]:
         """Copies the gathered operand if the schedule needs its rows aligned and they are not."""

@@ -7,7 +7,7 @@ destination (its row), and with `e` of the edge. The text is parsed, never execu
 import ast
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import permutations
 from typing import TypeVar
@@ -64,13 +64,13 @@ class Operator:
     score: Expression | None = None
     """For "softmax"."""
     with_edges: bool = False
+    with_levels: bool = field(default=False, repr=False)
+    """For "softmax": also give the logarithm of each denominator. Tuning ignores it."""
 
     def operands(self) -> list[str]:
         return list(dict.fromkeys([*names_in(self.message), *names_in(self.score)]))
 
     def __post_init__(self) -> None:
-        if not 1 <= len(self.operands()) <= MOST_OPERANDS:
-            raise UserError(f"an operator needs 1 to {MOST_OPERANDS} operands")
         if self.with_edges and self.reducer not in ("max", "min"):
             raise UserError(f"only max and min have a winning edge, and {self.reducer} has none")
 
@@ -113,17 +113,23 @@ def spmm(message: str, reduce: str | None = None, with_edges: bool = False) -> O
             tree, reduce = inner, name
     if (reduce := reduce or "sum") not in REDUCERS:
         raise unknown("reducer", reduce, REDUCERS)
-    return Operator(_lower(tree), reduce, with_edges=with_edges)
+    return _limited(Operator(_lower(tree), reduce, with_edges=with_edges))
 
 
 @lru_cache(256)
 def sddmm(message: str) -> Operator:
-    return Operator(parse(message), None)
+    return _limited(Operator(parse(message), None))
 
 
 @lru_cache(256)
 def attention(score: str, message: str) -> Operator:
-    return Operator(parse(message), "softmax", parse(score))
+    return _limited(Operator(parse(message), "softmax", parse(score)))
+
+
+def _limited(operator: Operator) -> Operator:
+    if not 1 <= len(operator.operands()) <= MOST_OPERANDS:
+        raise UserError(f"an operator needs 1 to {MOST_OPERANDS} operands")
+    return operator
 
 
 def _syntax(text: str) -> ast.expr:

@@ -52,6 +52,7 @@ def merge_ways(stage: Stage, schedule: Schedule) -> int:
 
 def prelude(stage: Stage, schedule: Schedule, layout: Layout) -> str:
     operator, positions = stage.operator, range(len(stage.features))
+    names = [feature.name for feature in stage.features]
 
     def vectors_fit(feature: Feature, stride: int, aligned: bool) -> bool:
         return aligned and feature.columns > 1 and stride % schedule.vector == 0
@@ -73,6 +74,7 @@ def prelude(stage: Stage, schedule: Schedule, layout: Layout) -> str:
         "COLUMNS": stage.columns,
         "REDUCER": (operator.reducer or "no_reducer").upper(),
         "WITH_EDGES": operator.with_edges,
+        "WITH_LEVELS": operator.with_levels,
         "RESULT_ALIGNED": vectors_fit(stage.result, stage.width, layout.aligned[-1]),
         "ROWS": schedule.twins,
         **{
@@ -94,9 +96,10 @@ def prelude(stage: Stage, schedule: Schedule, layout: Layout) -> str:
             f"#define OPERAND_POINTERS {', '.join(f'p{position}' for position in positions)}",
             f"using Result = {stage.result.precision};",
             f"using OFFSET = {layout.offset_type};",
+            f"using Note = {'float' if operator.with_levels else 'OFFSET'};",
             *(f"constexpr auto {name} = {_literal(value)};" for name, value in constants.items()),
-            _function("message", operator.message, stage),
-            _function("score", operator.score or 0.0, stage),
+            function("message", operator.message, names),
+            function("score", operator.score or 0.0, names),
             "",
         ]
     )
@@ -106,11 +109,11 @@ def _literal(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _function(name: str, expression: Expression, stage: Stage) -> str:
-    names = [feature.name for feature in stage.features]
+def function(name: str, expression: Expression, names: list[str]) -> str:
+    """It takes the operands as an array, in the order of `names`."""
     body = fold(
         expression,
         lambda leaf: f"a[{names.index(leaf)}]" if isinstance(leaf, str) else f"float({leaf!r})",
         lambda function, *arguments: f"op::{function}({', '.join(arguments)})",
     )
-    return f"__device__ inline float {name}(const float (&a)[OPERANDS]) {{ return {body}; }}"
+    return f"__device__ inline float {name}(const float (&a)[{len(names)}]) {{ return {body}; }}"

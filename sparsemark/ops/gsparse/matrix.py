@@ -18,25 +18,31 @@ class Matrix:
     `matrix` is a `Csr`, a SciPy or CuPy CSR matrix, or a PyTorch sparse CSR tensor. Its entries
     keep their order, which is that of edge features; rows need not be sorted and may repeat a
     column. Its values are not used. Index arrays on the GPU may be shared, and must not change.
+
+    `symmetric` promises that the rows are sorted and the pattern is its own transpose. Gradients
+    then need not sort its entries to find that out.
     """
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: Any, *, symmetric: bool = False) -> None:
         xp = runtime.arrays()
         with arrays.callers_stream([matrix]):
             indptr, indices = (xp.asarray(array) for array in _index_arrays(matrix))
             rows, cols = map(int, matrix.shape)
             check_shape(rows, cols)
+            if symmetric and rows != cols:
+                raise UserError(f"a {rows} x {cols} matrix cannot be symmetric")
             if not _is_valid(rows, cols, indptr, indices):
                 raise UserError(
                     f"the offsets and indices are not those of a {rows} x {cols} CSR matrix"
                 )
             indptr = xp.ascontiguousarray(indptr, offset_type(len(indices)))
             self.pattern = Pattern(
-                Csr((rows, cols), indptr, xp.ascontiguousarray(indices, np.int32))
+                Csr((rows, cols), indptr, xp.ascontiguousarray(indices, np.int32)), symmetric
             )
             runtime.current_stream().synchronize()  # Plans may be made on another stream.
         self.shape, self.entries = (rows, cols), len(indices)
         self.programs: dict[object, Program] = {}
+        self.backward_plans: dict[object, Any] = {}
         self.last_program: Program | None = None
         """That of the latest call, with its `schedule` and its CUDA `source`."""
 

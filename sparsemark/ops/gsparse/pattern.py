@@ -4,12 +4,13 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from sparsemark.cuda import runtime
 from sparsemark.cuda.runtime import blocks_for
-from sparsemark.data.csr import Array, Csr
+from sparsemark.data.csr import Array, Csr, row_of_entries
 
 SAMPLES = 1 << 16
 PROPAGATION_ROUNDS = 12
@@ -32,7 +33,10 @@ class Clusters:
 class Pattern:
     """Each fact is computed when first asked for, and kept."""
 
-    def __init__(self, csr: Csr) -> None:
+    def __init__(self, csr: Csr, symmetric: bool = False) -> None:
+        """`symmetric` promises that it is its own transpose, with sorted rows."""
+        self._csr, self._symmetric = csr, symmetric
+        self.tasks: WeakValueDictionary[tuple, Any] = WeakValueDictionary()
         self.indptr, self.indices = csr.indptr, csr.indices
         self.rows, self.cols = csr.shape
         self.entries = csr.entries
@@ -49,6 +53,25 @@ class Pattern:
     @cached_property
     def lengths(self) -> Array:
         return self.indptr[1:] - self.indptr[:-1]
+
+    @property
+    def transposed(self) -> "Pattern":
+        return self if self._symmetric else self._transposed or self
+
+    @cached_property
+    def transposed_order(self) -> Array:
+        """For each entry of the transpose, its number here."""
+        return runtime.arrays().argsort(self.indices, kind="stable").astype(self.indptr.dtype)
+
+    @cached_property
+    def _transposed(self) -> "Pattern | None":
+        """None if it is the same, so that the two share their plans."""
+        xp, order = runtime.arrays(), self.transposed_order
+        indptr = xp.searchsorted(self.indices[order], xp.arange(self.cols + 1, dtype=np.int32))
+        indptr, indices = indptr.astype(self.indptr.dtype), row_of_entries(self._csr, xp)[order]
+        if xp.array_equal(indptr, self.indptr) and xp.array_equal(indices, self.indices):
+            return None
+        return Pattern(Csr((self.cols, self.rows), indptr, indices))
 
     @cached_property
     def longest(self) -> int:

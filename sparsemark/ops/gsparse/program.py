@@ -58,7 +58,7 @@ class Program:
         stage; any dot products before it get the heuristic's."""
         *dots, last = stages_of(operator, shapes, precision)
         for_dots = schedule if isinstance(schedule, str) else "heuristic"
-        self._executions = [
+        self.executions = [
             Execution(
                 pattern,
                 stage,
@@ -78,26 +78,19 @@ class Program:
 
     @property
     def schedule(self) -> Schedule:
-        return self._executions[-1].schedule
+        return self.executions[-1].schedule
 
     @property
     def source(self) -> str:
         """The CUDA C++ of each stage, as it is compiled for aligned operands."""
-        stages = (kernels_for(self._pattern, one.stage, one.schedule) for one in self._executions)
+        stages = (kernels_for(self._pattern, one.stage, one.schedule) for one in self.executions)
         return "\n".join(f"// {' '.join(k.flags)}\n{source_of(k.file, k.prelude)}" for k in stages)
 
     def __call__(self, *, out: Any = None, **operands: Any) -> Any:
-        if operands.keys() != self._shapes.keys():
-            raise UserError(
-                f"the operator takes {', '.join(self._shapes)}, but got {', '.join(operands)}"
-            )
-        xp, model = runtime.arrays(), next(iter(operands.values()))
+        xp, model = runtime.arrays(), next(iter(operands.values()), None)
         with arrays.callers_stream((*operands.values(), out)):
             self._pattern.note_stream()
-            given = {
-                name: self._checked(name, value, self._shapes[name])
-                for name, value in operands.items()
-            }
+            given = self.checked(operands)
             given = {name: xp.ascontiguousarray(array) for name, array in given.items()}
             out = arrays.empty_like(model, self.shape) if out is None else out
             target = self._checked("out", out, self.shape)
@@ -109,7 +102,7 @@ class Program:
             if self._operator.with_edges:
                 edges = arrays.empty_like(out, self.shape, self._pattern.indptr.itemsize)
 
-            *dots, last = self._executions
+            *dots, last = self.executions
             for dot in dots:
                 result = dot.stage.result
                 given[result.name] = xp.empty((self._pattern.entries, result.heads), "float32")
@@ -117,6 +110,14 @@ class Program:
             winners = None if edges is None else arrays.on_device("edges", edges)
             last([given[feature.name] for feature in last.stage.features], target, winners)
         return out if edges is None else (out, edges)
+
+    def checked(self, operands: Mapping[str, Any]) -> dict[str, Array]:
+        """As device arrays, if they are those that it was planned for."""
+        if operands.keys() != self._shapes.keys():
+            raise UserError(
+                f"the operator takes {', '.join(self._shapes)}, but got {', '.join(operands)}"
+            )
+        return {name: self._checked(name, operands[name], self._shapes[name]) for name in operands}
 
     def _checked(self, name: str, value: Any, shape: Shape) -> Array:
         if (precision := arrays.precision_of(name, value)) != self._precision:

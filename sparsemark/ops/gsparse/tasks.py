@@ -8,6 +8,7 @@ from sparsemark.cuda import runtime
 from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import Array
 from sparsemark.ops.gsparse.pattern import Pattern
+from sparsemark.ops.gsparse.schedule import Schedule
 
 MOST_PIECES_LOG2 = 12
 """Beyond so many pieces of one row, merging them would take longer than summing them."""
@@ -29,6 +30,14 @@ class Marks:
     indices: Array
     tile_starts: Array
     tile_sources: Array
+
+
+def tasks_of(pattern: Pattern, schedule: Schedule) -> Tasks:
+    """Those of another plan of the pattern, if one has the same."""
+    key = (schedule.order, schedule.split, schedule.twins)
+    if (tasks := pattern.tasks.get(key)) is None:
+        tasks = pattern.tasks[key] = cut(pattern, *key)
+    return tasks
 
 
 def cut(pattern: Pattern, order: str, split: int, twins: int) -> Tasks:

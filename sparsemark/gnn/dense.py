@@ -1,0 +1,70 @@
+"""The layers' dense products, with fewer passes over the activations than autograd would make."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+from torch.nn.functional import pad
+
+
+class _Joined(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, bias: Tensor, relu: bool, *parts: Tensor) -> Tensor:
+        first, *others = zip(parts, weight.T.split([p.shape[1] for p in parts]), strict=True)
+        fused = relu and not others
+        out = (torch._addmm_activation if fused else torch.addmm)(bias, *first)
+        for pair in others:
+            out.addmm_(*pair)
+        if relu and not fused:
+            out.relu_()
+        ctx.save_for_backward(weight, out if relu else None, *parts)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> Any:
+        weight, out, *parts = ctx.saved_tensors
+        if out is not None:
+            torch.ops.aten.threshold_backward(upstream, out, 0, grad_input=upstream)
+        weights = weight.split([part.shape[1] for part in parts], 1)
+        wanted = zip(weights, ctx.needs_input_grad[3:], strict=True)
+        by_weight = torch.cat([upstream.T @ part for part in parts], 1)
+        by_parts = (upstream @ own if needed else None for own, needed in wanted)
+        return by_weight, upstream.sum(0), None, *by_parts
+
+
+def joined(parts: Sequence[Tensor], weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
+    """The linear map of the parts side by side.
+
+    With `relu` it overwrites its result's gradient, so that must be a tensor of its own.
+    """
+    return _Joined.apply(
+        weight, weight.new_zeros(len(weight)) if bias is None else bias, relu, *parts
+    )
+
+
+class _Forked(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+        ctx.save_for_backward(x, first, second)
+        return x @ first.T, x @ second.T
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, of_first: Tensor, of_second: Tensor) -> Any:
+        x, first, second = ctx.saved_tensors
+        by_x = (of_first @ first).addmm_(of_second, second) if ctx.needs_input_grad[0] else None
+        return by_x, of_first.T @ x, of_second.T @ x
+
+
+def forked(x: Tensor, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+    """Two linear maps of one input."""
+    return _Forked.apply(x, first, second)
+
+
+def padded(weight: Tensor) -> Tensor:
+    """With rows of zeros, if its outputs could not be gathered as vectors."""
+    rows = weight.shape[-2]
+    return pad(weight, (0, 0, 0, -rows % 8)) if rows % 4 else weight

@@ -1,0 +1,85 @@
+"""All that sampled training asks of PyTorch's CUDA module: streams, graphs and a memory budget."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sparsemark.errors import Unsupported
+
+FREE_SHARE = 0.9
+
+
+def device() -> torch.device:
+    if not torch.cuda.is_available():
+        raise Unsupported("this build of PyTorch sees no GPU")
+    return torch.device("cuda", torch.cuda.current_device())
+
+
+@cache
+def _streams(where: torch.device) -> tuple[Any, Any]:
+    """Each stream that multiplies matrices keeps a workspace for good, so there are only these."""
+    own, ahead = torch.cuda.Stream(where), torch.cuda.Stream(where, priority=-1)
+    with torch.cuda.stream(own):
+        layer = torch.nn.Linear(8, 8, device=where)
+        layer(torch.ones(8, 8, device=where, requires_grad=True)).square().sum().backward()
+    return own, ahead
+
+
+def ahead() -> AbstractContextManager:
+    """Work goes to a stream that takes precedence, for preparing the next step."""
+    return torch.cuda.stream(_streams(device())[1])
+
+
+def event() -> Any:
+    return torch.cuda.Event()
+
+
+def pinned(tensor: Tensor) -> Tensor:
+    return tensor.pin_memory()
+
+
+def captured(work: Callable[[], None]) -> Callable[[], None]:
+    """The same work as one launch. It keeps the memory of its temporaries while it lives."""
+    work()  # Whatever is compiled or allocated at first use must not be recorded.
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=_streams(device())[0], capture_error_mode="thread_local"):
+        work()
+    return graph.replay
+
+
+def _reserved() -> int:
+    torch.cuda.synchronize()
+    torch.cuda.empty_cache()
+    return torch.cuda.memory_reserved()
+
+
+class Budget:
+    """A bound on what is taken from the GPU from now on. CuPy takes its memory from PyTorch."""
+
+    def __init__(self, most: int | None) -> None:
+        self._own = _streams(device())[0]
+        self._before = _reserved()
+        free, self._total = torch.cuda.mem_get_info()
+        self.most = min(most or free, int(FREE_SHARE * free))
+
+    def left(self) -> int:
+        return self.most - (_reserved() - self._before)
+
+    @contextmanager
+    def enforced(self) -> Iterator[None]:
+        """Allocations beyond it fail. On our own stream they cannot hide in older free blocks."""
+        before = torch.cuda.get_per_process_memory_fraction()
+        torch.cuda.set_per_process_memory_fraction(
+            min(before, (self._before + self.most) / self._total)
+        )
+        torch.cuda.synchronize()
+        try:
+            with torch.cuda.stream(self._own):
+                yield
+        finally:
+            torch.cuda.synchronize()
+            torch.cuda.set_per_process_memory_fraction(before)

@@ -1,0 +1,65 @@
+"""From a user's arrays to the data of a trainer, checked so that no kernel reads out of bounds."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparsemark.data.csr import as_csr
+from sparsemark.errors import UserError
+from sparsemark.gnn.adjacency import Adjacency
+from sparsemark.gnn.training import Data
+
+
+def tensor_of(array: Any) -> Tensor:
+    """Without a copy. It may be a read-only map, which nothing here writes to."""
+    if hasattr(array, "__cuda_array_interface__") and not isinstance(array, Tensor):
+        return torch.from_dlpack(array)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return torch.as_tensor(np.asarray(array) if isinstance(array, np.memmap) else array)
+
+
+def checked(matrix: Any, features: Any, labels: Any, train: Any) -> Data:
+    csr = as_csr(matrix)
+    nodes = csr.shape[0]
+    if csr.shape[1] != nodes:
+        raise UserError(f"a graph's matrix is square, and this is {nodes} x {csr.shape[1]}")
+    indptr, indices = tensor_of(csr.indptr), tensor_of(csr.indices)
+    features, labels, train = tensor_of(features), tensor_of(labels), tensor_of(train)
+    if (
+        len(indptr) != nodes + 1
+        or (int(indptr[0]), int(indptr[-1])) != (0, len(indices))
+        or bool((indptr.diff() < 0).any())
+        or not _within(indices, nodes)
+    ):
+        raise UserError(f"the offsets and indices are not those of a graph of {nodes} nodes")
+    if features.dim() != 2 or len(features) != nodes or len(labels) != nodes:
+        raise UserError(f"features and labels need a row for each of the {nodes} nodes")
+    train = train.nonzero()[:, 0] if train.dtype == torch.bool else train
+    if train.dim() != 1 or not len(train) or train.is_floating_point() or not _within(train, nodes):
+        raise UserError(f"the training set must be a mask, or some of the ids 0 to {nodes - 1}")
+    labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+    if labels.is_floating_point() and labels.dim() == 1:
+        raise UserError("labels must be integer classes, or rows of zeros and ones")
+    if not _within(labels[train.to(labels.device)], 2**31 if labels.dim() == 1 else 2):
+        raise UserError("a training node has no label, or one that is not a class")
+    features, train = features.detach().float().contiguous(), train.int().contiguous()
+    return Data(Adjacency(indptr, indices.int(), nodes), features, labels, train)
+
+
+def _within(values: Tensor, end: int) -> bool:
+    return not values.numel() or 0 <= float(values.min()) <= float(values.max()) < end
+
+
+def for_model(data: Data, model: str, sampled: bool, device: torch.device) -> Data:
+    """GCN and GAT hear each node itself once: by a loop in a whole graph, and by a slot of its own
+    in a sample. A whole graph goes to the device with its data, and learns if it is symmetric."""
+    adjacency = data.adjacency if sampled else data.adjacency.to(device)
+    if model != "sage":
+        adjacency = adjacency.with_loops(0 if sampled else 1)
+    if sampled:
+        return replace(data, adjacency=adjacency).to("cpu")
+    return replace(data, adjacency=adjacency.with_symmetry()).to(device)

@@ -1,0 +1,43 @@
+"""The same networks in PyG's own layers. The graph comes with its loops, and is normalised once."""
+
+import torch
+from torch import Tensor, nn
+from torch_geometric import nn as pyg
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+
+from sparsemark.gnn.full import FullPasses
+from sparsemark.gnn.network import Network, stack
+from sparsemark.gnn.training import Data, Learner, Regime, Trainer
+
+LAYERS = {
+    "gcn": lambda *sizes: pyg.GCNConv(*sizes, normalize=False),
+    "sage": pyg.SAGEConv,
+    "gat": lambda *sizes: pyg.GATConv(*sizes, add_self_loops=False),
+}
+
+
+class PygNetwork(nn.Module):
+    def __init__(self, like: Network) -> None:
+        super().__init__()
+        self.convs = stack(like.model, like.widths, LAYERS)
+        self.load_state_dict(like.state_dict())
+
+    def forward(self, x: Tensor, *graph: Tensor) -> Tensor:
+        for conv in self.convs[:-1]:
+            x = conv(x, *graph).relu()
+        return self.convs[-1](x, *graph)
+
+
+def trainer(like: Network, data: Data, regime: Regime, form: str) -> Trainer:
+    """`form` is a sparse matrix in `csr`, or an `edge_index`, which may be `compiled`."""
+    learner, own = Learner(PygNetwork(like), data.labels, data.features.device), data.adjacency
+    graph: tuple[Tensor, ...] = (torch.stack([own.indices, own.rows()]).long(),)
+    if like.model == "gcn":
+        graph = gcn_norm(*graph, num_nodes=own.targets, add_self_loops=False)
+    if form == "csr":
+        values = graph[1] if len(graph) > 1 else data.features.new_ones(len(own.indices))
+        parts = (own.indptr.long(), own.indices.long(), values, (own.targets, own.sources))
+        graph = (torch.sparse_csr_tensor(*parts, check_invariants=False),)
+    network = torch.compile(learner.network) if form == "compiled" else learner.network
+    passes = FullPasses(learner, lambda: network(data.features, *graph), data.train)
+    return Trainer(learner, passes, data.train, regime)

@@ -1,0 +1,203 @@
+"""A variant's trainer on a recipe's data, with what the harness asks of it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, distributed
+
+from sparsemark.cuda import runtime
+from sparsemark.data import tasks
+from sparsemark.data.store import open_stored
+from sparsemark.errors import UserError
+from sparsemark.gnn import gpu, inputs, trainers
+from sparsemark.gnn.generated import GeneratedGraph
+from sparsemark.gnn.graph import Graph
+from sparsemark.gnn.network import Network
+from sparsemark.gnn.training import Data, Regime, Trainer
+from sparsemark.workloads._training import ASKING, Recipe
+
+PROBED_STEP = 1 << 40
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    data: Data
+    """With the graph as it is stored."""
+    valid: Tensor
+    test: Tensor
+    classes: int
+
+
+@lru_cache(1)
+def _task(folder: Path, sizes: tasks.Sizes | None, clustered: bool, on_gpu: bool) -> Task:
+    dataset = open_stored(folder)
+    arrays = dataset.arrays
+    if sizes:
+        arrays = tasks.generate(
+            dataset.matrix, sizes, clustered, runtime.arrays() if on_gpu else np
+        )
+        arrays = {name: runtime.to_host(array) for name, array in arrays.items()}
+    if lacking := [n for n in ("features", "labels", "train", "valid", "test") if n not in arrays]:
+        raise UserError(f"the data set has no {', '.join(lacking)}: {ASKING}")
+    data = inputs.checked(dataset.matrix, arrays["features"], arrays["labels"], arrays["train"])
+    data = replace(data, features=gpu.pinned(data.features)) if on_gpu else data
+    classes = data.labels.shape[1] if data.labels.dim() > 1 else int(data.labels.max()) + 1
+    judged = (inputs.tensor_of(arrays[name]) for name in ("valid", "test"))
+    return Task(data, next(judged), next(judged), sizes.classes if sizes else classes)
+
+
+_for_model = lru_cache(1)(inputs.for_model)
+
+
+def device_of(recipe: Recipe) -> torch.device:
+    return gpu.device() if recipe.gpu else torch.device("cpu")
+
+
+def task_of(recipe: Recipe) -> Task:
+    return _task(recipe.folder, recipe.sizes, recipe.train_set == "clustered", recipe.gpu)
+
+
+def load(recipe: Recipe) -> Data:
+    """All variants share this, and none is timed for it."""
+    return _for_model(task_of(recipe).data, recipe.model, bool(recipe.fanout), device_of(recipe))
+
+
+def untrained(recipe: Recipe) -> Network:
+    task = task_of(recipe)
+    widths = [task.data.features.shape[1], *[recipe.hidden] * (recipe.layers - 1), task.classes]
+    torch.manual_seed(recipe.seed)
+    return Network(recipe.model, widths)
+
+
+def probed_batch(recipe: Recipe) -> Tensor:
+    train = task_of(recipe).data.train
+    order = torch.randperm(len(train), generator=torch.Generator().manual_seed(0))
+    return train[order[: recipe.batch]].to(device_of(recipe))
+
+
+def _pyg(*shared: Any, recipe: Recipe, form: str) -> Trainer:
+    from sparsemark.workloads import _pyg
+
+    return _pyg.trainer(*shared, form)  # type: ignore[call-arg]
+
+
+def _micrographs(
+    *shared: Any,
+    recipe: Recipe,
+    micrographs: int | None = None,
+    cache: str = "chance",
+    transfer: str = "zerocopy",
+) -> Trainer:
+    how = (recipe.fanout, recipe.memory_gib, micrographs, cache, transfer == "host")
+    return trainers.on_micrographs(*shared, *how)  # type: ignore[call-arg]
+
+
+TRAINERS: dict[str, Callable[..., Trainer]] = {
+    "pyg": _pyg,
+    "torch.sparse": lambda *shared, recipe: trainers.on_whole_graph(*shared, Graph),
+    "generated": lambda *shared, recipe: trainers.on_whole_graph(*shared, GeneratedGraph),
+    "plain samples": lambda *shared, recipe: trainers.on_plain_samples(
+        *shared, recipe.fanout, device_of(recipe)
+    ),
+    "micrographs": _micrographs,
+}
+"""Each takes the network, the data and the regime."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Of the last epoch, and of one batch at the first weights."""
+
+    visits: Tensor
+    epoch_loss: float
+    stepped: bool
+    loss: float
+    gradients: dict[str, Tensor]
+    samples: list[list[list[Tensor]]]
+    """By rank, micrograph and hop."""
+
+
+class Trainee:
+    """With several ranks, all must make each call."""
+
+    def __init__(self, recipe: Recipe, trainer: str, options: dict[str, Any]) -> None:
+        torch.set_float32_matmul_precision("high" if recipe.precision == "tf32" else "highest")
+        rates = (recipe.learning_rate, recipe.weight_decay)
+        regime = Regime(recipe.batch, *rates, recipe.seed, data_parallel=recipe.gpus > 1)
+        network = untrained(recipe)
+        self._recipe, self._first = recipe, _weights_of(network)
+        self._trainer = TRAINERS[trainer](network, load(recipe), regime, recipe=recipe, **options)
+        self._network, self._loss = self._trainer.learner.network, float("nan")
+
+    def epoch(self) -> None:
+        self._loss = self._trainer.epoch()
+
+    def evidence(self) -> Evidence:
+        trainer, learner, trained = self._trainer, self._trainer.learner, _weights_of(self._network)
+        visits = trainer.summed(learner.visits).to("cpu", copy=True)
+        self._network.load_state_dict(self._first)
+        learner.clear()
+        own: list[list[Tensor]] = []
+        trainer.backpropagate(probed_batch(self._recipe), PROBED_STEP, own.append)
+        loss = float(trainer.summed(learner.loss))
+        gradients = {name: w.grad.clone() for name, w in self._network.named_parameters()}
+        self._network.load_state_dict(trained)
+        samples = [own] * trainer.regime.ranks
+        if trainer.regime.data_parallel:
+            distributed.all_gather_object(samples, [[hop.cpu() for hop in one] for one in own])
+        stepped = any(not torch.equal(trained[name], first) for name, first in self._first.items())
+        return Evidence(visits, self._loss, stepped, loss, gradients, samples)
+
+    def report(self) -> dict[str, Any]:
+        """Times an epoch by phase. Then it trains anew, and tests the epoch that validated best."""
+        trainer, task = self._trainer, task_of(self._recipe)
+        trainer.passes.facts()
+        with trainer.learner.phases.timing() as phases:
+            trainer.epoch()
+        facts = trainer.passes.facts()
+        self._network.load_state_dict(best := self._first)
+        trainer.restart()
+        times, scores = [], [-1.0]
+        for _ in range(self._recipe.epochs):
+            start = time.perf_counter()
+            loss = trainer.epoch()
+            times.append(1e3 * (time.perf_counter() - start))
+            scores.append(self._score(task.valid))
+            best = _weights_of(self._network) if scores[-1] > max(scores[:-1]) else best
+        self._network.load_state_dict(best)
+        return {
+            **{f"phase_{name}_ms": ms for name, ms in phases.items()},
+            **facts,
+            "metric": "accuracy" if task.data.labels.dim() == 1 else "ROC-AUC",
+            "valid_metric": max(scores),
+            "test_metric": self._score(task.test),
+            "last_loss": loss,
+            "training_ms": list(accumulate(times)),
+            "valid_curve": scores[1:],
+            "task": f"{'generated' if self._recipe.sizes else 'own'}: "
+            f"{task.data.features.shape[1]} features, {task.classes} classes, "
+            f"{len(task.data.train)} training nodes",
+        }
+
+    def _score(self, nodes: Tensor) -> float:
+        logits, labels = (
+            self._trainer.predict(nodes).cpu(),
+            task_of(self._recipe).data.labels[nodes],
+        )
+        if labels.dim() == 1:
+            return float((logits.argmax(1) == labels)[labels >= 0].double().mean())
+        from sklearn.metrics import roc_auc_score
+
+        mixed = labels.amin(0) < labels.amax(0)  # As in OGB, a task with one answer is left out.
+        return float(roc_auc_score(labels[:, mixed].squeeze(1), logits[:, mixed].squeeze(1)))
+
+
+def _weights_of(network: torch.nn.Module) -> dict[str, Tensor]:
+    return {name: weight.to("cpu", copy=True) for name, weight in network.state_dict().items()}
