@@ -54,7 +54,7 @@ extern "C" __global__ void draw(const OFFSET* indptr, const int32* __restrict__ 
     }
     drawn[turn] = taken ? highest : place;
   }
-#pragma unroll 5
+  // Do not ask for unrolling by 5 here: NVRTC 13.0 then runs past `count`.
   for (int turn = 0; turn < count; ++turn) {
     drawn[turn] = indices[first + drawn[turn]];
   }
