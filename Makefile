@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PINS := envs/requirements.txt $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),envs/gpu.txt envs/torch.txt)
-# Named after its pins, so that CuPy and PyTorch are added when a driver appears.
+PINS := envs/requirements.txt envs/torch.txt $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),envs/gpu.txt)
+# Named after its pins, so that CuPy is added when a driver appears.
 INSTALLED := .venv/installed-$(words $(PINS))
 
 .PHONY: all install test check
@@ -27,6 +27,6 @@ $(INSTALLED): $(PINS) pyproject.toml
 	$(BIN)/pip install --quiet $(addprefix -r ,$(PINS)) --editable .
 	touch $@
 
-.venv/installed-test: $(INSTALLED) envs/test.txt envs/torch.txt
+.venv/installed-test: $(INSTALLED) envs/test.txt
 	$(BIN)/pip install --quiet -r envs/test.txt
 	touch $@

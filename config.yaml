@@ -11,6 +11,7 @@ datasets:
   rmat13: rmat:scale=13
   teams20k: teams:nodes=20000,count=6000
   mesh128: mesh:side=128
+  villages: {source: "communities:nodes=3000,edges=20000,count=12", generate: {train: 600}}
 
   # Large generated matrices. The `*-like` graphs have the size of a well-known data set, but they
   # are synthetic. The known counts are those that the public programs of the yardstick give.
@@ -40,9 +41,13 @@ datasets:
   arxiv-like:
     source: communities:nodes=169343,edges=1166243,count=40,inside=0.65,skew=2.5
     known: {spgemm: 255450543}
-  reddit-like: communities:nodes=232965,edges=60000000,count=41,inside=0.76,skew=1.5
+    generate: {features: 128, classes: 40, train: 90941}
+  reddit-like:
+    source: communities:nodes=232965,edges=60000000,count=41,inside=0.76,skew=1.5
+    generate: {features: 602, classes: 41, train: 153431}
   products-like:
     source: communities:nodes=2449029,edges=64000000,count=2000,inside=0.8,skew=1.5
+    generate: {features: 100, classes: 47, train: 196615}
     known:
       triangles: 42559623
       trussness: 185175951
@@ -168,6 +173,24 @@ experiments:
     figures: [speedup, {kind: loads, x: division, y: load_ms}]
     timing: *brief
 
+  quick-gnn-full:
+    workload: gnn_full
+    datasets: [villages]
+    parameters: {model: [gcn, gat], hidden: 32, epochs: 20}
+    variants: [pyg-cpu, cpu, auto]
+    baseline: pyg-cpu
+    figures: [speedup, learning]
+    timing: *brief
+
+  quick-gnn-sampled:
+    workload: gnn_sampled
+    datasets: [villages]
+    parameters: {model: sage, hidden: 32, batch: 128}
+    variants: [cpu, auto]
+    baseline: cpu
+    figures: [{kind: phases, y: variant}]
+    timing: *brief
+
   small-spmm:
     workload: spmm
     datasets: [email-Enron, bcsstk15, Chem97Zt]
@@ -226,6 +249,24 @@ experiments:
     datasets: [ca-HepPh, wiki-Vote, bcsstk15, delaunay_n13, Chem97Zt]
     variants: [scipy, graphblas, cpu, cusparse, auto]
     baseline: [cusparse, scipy]
+    timing: *short
+
+  small-gnn-full:
+    workload: gnn_full
+    datasets: *two
+    parameters: {model: [gcn, gat], hidden: 64, epochs: 20, features: generated}
+    variants: {pyg-cpu: , cpu: , pyg: {form: [csr, edges]}, torch: , auto: }
+    baseline: [pyg, pyg-cpu]
+    figures: [speedup, learning]
+    timing: *short
+
+  small-gnn-sampled:
+    workload: gnn_sampled
+    datasets: [email-Enron]
+    parameters: {model: sage, hidden: 64, features: generated}
+    variants: [cpu, torch, uncached, auto]
+    baseline: [torch, cpu]
+    figures: [speedup, {kind: phases, y: variant}]
     timing: *short
 
   yardstick-spmm:
@@ -330,6 +371,70 @@ experiments:
       auto:
     baseline: cusparse
     timing: *capped
+
+  yardstick-gnn-full:
+    workload: gnn_full
+    datasets: [arxiv-like, reddit-like, products-like]
+    parameters: {model: [gcn, sage, gat], epochs: 2}
+    variants: {pyg: {form: csr}, torch: , auto: }
+    baseline: torch
+    figures: [speedup, {kind: phases, y: variant}]
+    timing: &epochs {warmup_s: 0.01, max_s: 0.8}
+
+  yardstick-gnn-sampled:
+    workload: gnn_sampled
+    datasets: [reddit-like, products-like]
+    parameters: {model: sage, batch: [1024, 8000], epochs: 1}
+    variants: [torch, auto]
+    baseline: torch
+    figures: [speedup, {kind: phases, y: variant}]
+    timing: *epochs
+
+  gnn-accuracy-full:
+    workload: gnn_full
+    datasets: [arxiv-like]
+    parameters: {model: [gcn, sage, gat], seed: [0, 1, 2], epochs: 100}
+    variants: {pyg: {form: [csr, compiled]}, torch: , auto: }
+    baseline: pyg
+    figures: [learning, {kind: sweep, x: seed, value: test_metric}]
+    timing: *capped
+
+  gnn-accuracy-sampled:
+    workload: gnn_sampled
+    datasets: [arxiv-like]
+    parameters: {model: sage, seed: [0, 1, 2]}
+    variants: [torch, uncached, degree-cache, presample-cache, divide, auto]
+    baseline: torch
+    figures: [learning, {kind: sweep, x: seed, value: test_metric}]
+    timing: *capped
+
+  divide-budget:
+    workload: gnn_sampled
+    datasets: [products-like]
+    parameters:
+      {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.5, 2.25, 3, 4, 6]}
+    variants: [uncached, degree-cache, presample-cache, auto]
+    baseline: uncached
+    figures: [{kind: sweep, x: memory_gib}, {kind: sweep, x: memory_gib, value: hit_rate}]
+    timing: *epochs
+
+  divide-micrographs:
+    workload: gnn_sampled
+    datasets: [products-like]
+    parameters: {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.5, 3]}
+    variants: {divide: {micrographs: [1, 2, 4, 8, 16, 32]}, auto: }
+    baseline: divide
+    figures: [{kind: sweep, x: micrographs}, {kind: sweep, x: micrographs, value: hit_rate}]
+    timing: *epochs
+
+  divide-policies:
+    workload: gnn_sampled
+    datasets: [products-like]
+    parameters: {model: sage, epochs: 1, train_set: [scattered, clustered], memory_gib: 1.5}
+    variants: {divide: {micrographs: 1, cache: [none, degree, presample, chance]}}
+    baseline: divide
+    figures: [{kind: sweep, x: cache}, {kind: sweep, x: cache, value: hit_rate}]
+    timing: *epochs
 
   spgemm-cpu:
     workload: spgemm
@@ -442,6 +547,8 @@ suites:
     - quick-trussness
     - quick-kclique
     - quick-spgemm
+    - quick-gnn-full
+    - quick-gnn-sampled
   small:
     - small-spmm
     - small-sddmm
@@ -451,6 +558,8 @@ suites:
     - small-trussness
     - small-kclique
     - small-spgemm
+    - small-gnn-full
+    - small-gnn-sampled
   yardstick:
     - yardstick-spmm
     - yardstick-spmm-max
@@ -463,7 +572,11 @@ suites:
     - yardstick-kclique-dense
     - yardstick-kclique-six
     - yardstick-spgemm
+    - yardstick-gnn-full
+    - yardstick-gnn-sampled
   gsparse: [gsparse-ablation, gsparse-reordered, gsparse-tuning]
   products: [spgemm-cpu, spgemm-parts]
+  gnn: [gnn-accuracy-full, gnn-accuracy-sampled]
+  divide: [divide-budget, divide-micrographs, divide-policies]
   truss: [truss-explorer]
   cliques: [clique-k, clique-expand, clique-memory]

@@ -26,6 +26,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+SHOWN_PARAMETERS = 5
+"""A line of `bench` names a workload's first so many, and any that were set."""
 SOURCE_HELP = (
     "A data set of the config, a file, a URL, suitesparse:Group/Name, snap:NAME, ogb:NAME, "
     "reddit, or a generator such as rmat:scale=16,seed=1."
@@ -184,13 +186,19 @@ def bench(
     config = configuration.load(configuration.overrides(data=data, mirror=mirror))
     declared = workload_named(workload)
     names = ",".join(variant or declared.usual()).split(",")
-    cases = expand(declared, *_grids(declared, names, settings or []))
+    parameters, options = _grids(declared, names, settings or [])
+    cases = expand(declared, parameters, options)
     source = _source(config, text, header, columns, text_ids)
     job = Job("bench", workload, source, cases, timing_of(config.timing), config.seed)
     job.from_source()
-    width, statuses = max(len(str(case)) for case in cases), set()
-    for case, row in zip(cases, run_job(job, data_folder(config).load(source)), strict=True):
-        line = json.dumps(complete(row)) if as_json else f"{case!s:{width}}  {_outcome(row)}"
+    shown = {*list(declared.parameters)[:SHOWN_PARAMETERS], *parameters}
+    labels = [
+        str(replace(case, parameters={n: v for n, v in case.parameters.items() if n in shown}))
+        for case in cases
+    ]
+    width, statuses = max(map(len, labels)), set()
+    for label, row in zip(labels, run_job(job, data_folder(config).load(source)), strict=True):
+        line = json.dumps(complete(row)) if as_json else f"{label:{width}}  {_outcome(row)}"
         print(line, flush=True)
         statuses.add(row["status"])
     raise typer.Exit(int(bool(statuses & {"wrong", "error"})))

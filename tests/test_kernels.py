@@ -40,7 +40,14 @@ MACROS = {
 OWN_MACROS = {
     "sampling/sample.cu": {"OFFSET": "int64", "MOST_FANOUT": 128},
     "sampling/fetch.cu": {"WIDTH": 602, "VECTOR": 2},
-    "sampling/blocks.cu": {"SLOTS": 11, "HEADS": 4, "COLUMNS": 64, "VECTOR": 4, "APART": 0},
+    "sampling/blocks.cu": {
+        "SLOTS": 11,
+        "HEADS": 4,
+        "COLUMNS": 64,
+        "VECTOR": 4,
+        "APART": 0,
+        "DOT_LANES": 8,
+    },
 }
 TEMPLATES = {"gsparse/spmm.cu", "gsparse/sddmm.cu", "gsparse/dot.cu"}
 GRADIENT = "gsparse/attention_gradient.cu"

@@ -62,6 +62,7 @@ def test_only_what_changed_is_timed_again(checkout):
     assert retimed() == {"t/a", "f/a"}
     shutil.rmtree(checkout.folder / "data")
     checkout.append("sparsemark/report/bars.py", "# An edit.\n")
+    (checkout.folder / "scripts/measure.py").touch()
     experiments["f"] |= {"figures": ["breakdown"], "baseline": "slow"}
     experiments["t"]["datasets"].append("b")
     assert retimed(mirror=str(checkout.folder)) == {"t/b"}

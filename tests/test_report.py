@@ -84,6 +84,23 @@ def test_loads_fall_from_the_busiest_worker():
     assert [list(line.get_ydata()) for line in figure.axes[0].lines] == [[5, 1], [3]]
 
 
+def test_a_sweep_may_draw_another_column_of_its_fastest_rows():
+    rows = [
+        row("a", "base", ms, tile=t, hit_rate=h)
+        for ms, t, h in [(2, 1, 0.1), (1, 1, 0.4), (3, 2, 0)]
+    ]
+    spec = FigureSpec("sweep", "s", x="tile", value="hit_rate")
+    (line,) = build.paint(compare(table(*rows, row("a", "other", 1))), spec).axes[0].lines
+    assert list(line.get_ydata()) == [0.4, 0]
+
+
+def test_learning_is_drawn_against_seconds():
+    curves = {"training_ms": [500.0, 1500.0], "valid_curve": [0.2, 0.7], "metric": "accuracy"}
+    rows = (row("a", "base", 1, **curves), row("a", "new", "oom"))
+    (line,) = build.paint(compare(table(*rows)), FigureSpec("learning", "l")).axes[0].lines
+    assert line.get_xydata().tolist() == [[0.5, 0.2], [1.5, 0.7]]
+
+
 def test_a_sweep_marks_a_variants_own_choice():
     rows = [row("a", "base", 4, tile=2), row("a", "base", 5, tile=32)]
     rows.append(row("a", "base", 3, chosen_tile=8))

@@ -1,9 +1,11 @@
 """The workloads `gnn_full` and `gnn_sampled`: their data, their check and their rows."""
 
+import zipfile
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 from sparsemark import UserError
 from sparsemark.data import tasks
@@ -135,6 +137,25 @@ def test_gcn_reaches_its_usual_accuracy_on_cora(data, mirror):
     assert np.mean([row["test_metric"] for row in rows]) > 0.79
 
 
+def test_rows_of_labels_are_judged_by_their_roc_auc(data, tmp_path):
+    features = np.random.default_rng(0).normal(size=(90, 3))
+    tables = {
+        "raw/num-node-list": [90],
+        "raw/num-edge-list": [45],
+        "raw/edge": np.arange(90).reshape(45, 2),
+        "raw/node-feat": features,
+        "raw/node-label": features > 0,
+        **{f"split/s/{name}": range(n, 90, 3) for n, name in enumerate(("train", "valid", "test"))},
+    }
+    with zipfile.ZipFile(tmp_path / "tags.zip", "w") as archive:
+        for name, table in tables.items():
+            with archive.open(f"{name}.csv", "w") as file:
+                np.savetxt(file, table, "%g", ",")
+    settings = {"model": "sage", "layers": 1, "learning_rate": 0.1}
+    (row,) = rows_of(data, "gnn_full", str(tmp_path / "tags.zip"), settings, {"cpu": {}})
+    assert (row["metric"], row["test_metric"] > 0.9) == ("ROC-AUC", True)
+
+
 def test_a_graph_without_features_must_ask_for_them(data, tmp_path):
     workload, source = workload_named("gnn_full"), parse("snap:ca-GrQc")
 
@@ -147,8 +168,8 @@ def test_a_graph_without_features_must_ask_for_them(data, tmp_path):
     assert (
         job(replace(source, generate={"train": 5})).key() != job(replace(source, generate={})).key()
     )
-    (tmp_path / "edges.txt").write_text("1 2\n2 3\n")
-    (row,) = rows_of(data, "gnn_full", str(tmp_path / "edges.txt"), {}, {"cpu": {}})
+    scipy.sparse.save_npz(tmp_path / "bare.npz", scipy.sparse.eye_array(5).tocsr())
+    (row,) = rows_of(data, "gnn_full", str(tmp_path / "bare.npz"), {}, {"cpu": {}})
     assert row["status"] == "error"
     assert row["detail"].startswith("the data set has no features, labels")
 

@@ -10,7 +10,6 @@
 
 constexpr int WIDTH = HEADS * COLUMNS;
 constexpr int VECTORS = WIDTH / VECTOR;
-constexpr int DOT_LANES = 8;
 
 using Vector = Floats<VECTOR>;
 

@@ -58,6 +58,8 @@ class Divider:
         return MicrographPasses(self.learner, step, cache, predicted_hit_rate=hit_rate, **chosen)
 
     def _step(self, micrographs: int) -> Step:
+        if self.budget.left() < SPARE_BYTES:
+            raise self._too_small()
         return Step(self.learner, self.sampling, self.train, math.ceil(self.batch / micrographs))
 
     def _fastest(self, policy: str) -> tuple[int, Step | None]:

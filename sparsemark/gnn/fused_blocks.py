@@ -12,11 +12,15 @@ from sparsemark.cuda.runtime import blocks_for
 from sparsemark.cuda.tensors import beside, view
 from sparsemark.gnn.blocks import Block
 
+DOT_LANES = 8
+
 
 @cache
 def _kernels(slots: int, heads: int, columns: int, apart: bool) -> runtime.Kernels:
     shape = {"SLOTS": slots, "HEADS": heads, "COLUMNS": columns, "APART": int(apart)}
-    return runtime.Kernels("sampling/blocks.cu", VECTOR=math.gcd(4, columns), **shape)
+    return runtime.Kernels(
+        "sampling/blocks.cu", VECTOR=math.gcd(4, columns), DOT_LANES=DOT_LANES, **shape
+    )
 
 
 def sum_slots(
@@ -35,7 +39,7 @@ class _Summed(torch.autograd.Function):
         weights, x = weights.contiguous(), x.contiguous()
         out = x.new_empty(len(slots), (1 + apart) * x[0].numel())
         with beside(x):
-            sum_slots(*map(view, (slots, weights, x, out)), apart)  # type: ignore[call-arg]
+            sum_slots(view(slots), view(weights), view(x), view(out), apart)
         ctx.save_for_backward(slots, weights, x if ctx.needs_input_grad[1] else None)
         ctx.shape, ctx.apart = x.shape, apart
         return out
@@ -46,13 +50,14 @@ class _Summed(torch.autograd.Function):
         (slots, weights, x), upstream = ctx.saved_tensors, upstream.contiguous()
         by_x, by_weights = upstream.new_zeros(ctx.shape), None
         with beside(upstream):
-            arrays = [view(tensor) for tensor in (slots, weights, by_x, upstream)]
-            sum_slots(*arrays, ctx.apart, "scatter")  # type: ignore[call-arg]
+            sum_slots(view(slots), view(weights), view(by_x), view(upstream), ctx.apart, "scatter")
             if x is not None:
-                by_weights = torch.empty_like(weights)
-                arguments = (arrays[0], len(slots), view(x), arrays[3], view(by_weights))
-                kernels = _kernels(*weights.shape[1:], x.shape[2], ctx.apart)  # type: ignore[call-arg]
-                kernels.launch("weigh_slots", blocks_for(8 * weights.numel()), *arguments)
+                by_weights, (_, heads, columns) = torch.empty_like(weights), x.shape
+                arguments = (view(slots), len(slots), view(x), view(upstream), view(by_weights))
+                blocks = blocks_for(DOT_LANES * weights.numel())
+                _kernels(slots.shape[1], heads, columns, False).launch(
+                    "weigh_slots", blocks, *arguments
+                )
         return None, by_weights, by_x, None
 
 

@@ -1,7 +1,7 @@
 """All that sampled training asks of PyTorch's CUDA module: streams, graphs and a memory budget."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
@@ -21,12 +21,7 @@ def device() -> torch.device:
 
 @cache
 def _streams(where: torch.device) -> tuple[Any, Any]:
-    """Each stream that multiplies matrices keeps a workspace for good, so there are only these."""
-    own, ahead = torch.cuda.Stream(where), torch.cuda.Stream(where, priority=-1)
-    with torch.cuda.stream(own):
-        layer = torch.nn.Linear(8, 8, device=where)
-        layer(torch.ones(8, 8, device=where, requires_grad=True)).square().sum().backward()
-    return own, ahead
+    return torch.cuda.Stream(where), torch.cuda.Stream(where, priority=-1)
 
 
 def ahead() -> AbstractContextManager:
@@ -43,11 +38,18 @@ def pinned(tensor: Tensor) -> Tensor:
 
 
 def captured(work: Callable[[], None]) -> Callable[[], None]:
-    """The same work as one launch. It keeps the memory of its temporaries while it lives."""
-    work()  # Whatever is compiled or allocated at first use must not be recorded.
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=_streams(device())[0], capture_error_mode="thread_local"):
-        work()
+    """The same work as one launch. It keeps the memory of its temporaries while it lives.
+
+    cuBLAS's workspaces are dropped around the recording, as PyTorch's compiler does. The graph then
+    owns the one that it uses, which otherwise could be freed under it.
+    """
+    graph, own = torch.cuda.CUDAGraph(), _streams(device())[0]
+    with torch.autograd.set_multithreading_enabled(False), ExitStack() as finish:
+        finish.callback(torch._C._cuda_clearCublasWorkspaces)
+        work()  # Whatever is compiled at first use must not be recorded.
+        torch._C._cuda_clearCublasWorkspaces()
+        with torch.cuda.graph(graph, stream=own, capture_error_mode="thread_local"):
+            work()
     return graph.replay
 
 
@@ -67,6 +69,7 @@ class Budget:
         self.most = min(most or free, int(FREE_SHARE * free))
 
     def left(self) -> int:
+        """It also gives free blocks back, lest a small array settle in a large one and hold it."""
         return self.most - (_reserved() - self._before)
 
     @contextmanager

@@ -42,7 +42,8 @@ class PlainPasses:
     def _forward(self, nodes: Tensor, step: int, watcher: Watcher | None) -> Tensor:
         network, phases = self._learner.network, self._learner.phases
         self._random.manual_seed(hash((self._regime.seed, step, self._regime.rank)))
-        blocks, sample, attends = [], [], network.model == "gat"
+        blocks: list[Block] = []
+        sample, attends = [], network.model == "gat"
         with phases("sample"):
             for hop, fanout in enumerate(self._fanout, 1):
                 slots, weights = self._draw(nodes, fanout)

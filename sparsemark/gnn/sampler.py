@@ -80,7 +80,7 @@ class Sampler:
     def sample(self, seeds: Tensor, step: int) -> None:
         launch, words, counts = self._kernels.launch, self._words, self._counts
         sizes = (len(seeds), len(self._picks), self._all_bits.size)
-        arguments = (view(seeds), *sizes, self._nodes[0], counts, self._all_bits)
+        arguments: tuple = (view(seeds), *sizes, self._nodes[0], counts, self._all_bits)
         launch("begin", blocks_for(max(sizes)), *arguments)
         for hop, fanout in enumerate(self.sampling.fanout):
             bits, key = self._bits[hop], (self.sampling.seed, step, hop)

@@ -48,7 +48,8 @@ class Step:
         self.sampler = Sampler(sampling, seeds)
         sizes, self.uses = survey(self.sampler, trials(train, seeds, SURVEYED))
         self.mean_size = float(sizes[:, -1].mean())
-        wanted = (sizes.mean(0) + DEVIATIONS * sizes.std(0)).ceil().long().tolist()
+        spreads = sizes.std(0).maximum(sizes.mean(0).sqrt())  # So few may agree by chance.
+        wanted = (sizes.mean(0) + DEVIATIONS * spreads).ceil().long().tolist()
         limits = zip(wanted, sampling.bounds(1), self.sampler.bounds, strict=True)
         self.sizes: list[int] = [min(max(size, least), most) for size, least, most in limits]
 

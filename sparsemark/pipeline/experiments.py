@@ -15,7 +15,7 @@ from sparsemark.harness.job import Job
 from sparsemark.harness.sampling import Timing
 from sparsemark.harness.spec import workload_named
 from sparsemark.pipeline.config import Config, ExperimentSection, FigureSection, TimingSection
-from sparsemark.report.spec import KINDS, Description, FigureSpec
+from sparsemark.report.spec import KINDS, LEARNING_CURVES, Description, FigureSpec
 
 KINDS_OF_LISTS = ("curve", "loads")
 """Their `y` is a column of lists."""
@@ -147,7 +147,12 @@ def _figure(figure: FigureSection, cases: list[Case], curves: list[str]) -> Figu
             raise unknown("variant of a figure", variant, settings)
     drawn = [settings[variant] for variant in figure.variants or settings]
     valid = dict.fromkeys(name for names in drawn for name in names)
+    valid |= {"variant": None} if figure.kind == "phases" else {}
     wanted = AXES_OF_KIND.get(figure.kind, [])
+    if figure.value and (figure.kind != "sweep" or figure.with_plan):
+        raise UserError("only a sweep without its plan takes a `value`")
+    if figure.kind == "learning" and not set(LEARNING_CURVES) <= set(curves):
+        raise UserError("no variant reports how it learns")
     for key, axis in {"x": figure.x, "y": figure.y}.items():
         if figure.kind == "sweep" and key == "y" and axis is not None:
             options = dict.fromkeys(name for case in cases for name in case.options)
@@ -165,9 +170,9 @@ def _figure(figure: FigureSection, cases: list[Case], curves: list[str]) -> Figu
         figure.x == figure.y or not any({figure.x, figure.y} <= set(names) for names in drawn)
     ):
         raise UserError(f"no variant has both {figure.x} and {figure.y} as different axes")
-    name = figure.name or figure.kind + "-with-plan" * figure.with_plan
+    name = figure.name or figure.value or figure.kind + "-with-plan" * figure.with_plan
     return FigureSpec(
-        figure.kind, name, figure.x, figure.y, figure.variants or [], figure.with_plan
+        figure.kind, name, figure.x, figure.y, figure.variants or [], figure.with_plan, figure.value
     )
 
 

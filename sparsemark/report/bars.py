@@ -145,7 +145,7 @@ def phases(comparison: Comparison, spec: FigureSpec) -> Figure:
     parts |= {"plan_ms": "plan"} if spec.with_plan else {}
     labels = {level: style.short(level) for level in style.levels(rows, y)}
     figure = _stacked(replace(comparison, rows=rows), y, labels, measures(spec.with_plan)[1], parts)
-    if y != "dataset":
+    if y not in ("dataset", "variant"):
         figure.supylabel(y)
     note = (
         f"{', '.join(rows.variant.unique())} at its fastest setting. Timing phases may slow a run"

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from sparsemark.errors import UserError
 from sparsemark.files import atomic, write_json
 from sparsemark.report import bars, columns, grids, series, style, summary, tables
-from sparsemark.report.spec import FORMATS, Description, FigureSpec
+from sparsemark.report.spec import FORMATS, LEARNING_CURVES, Description, FigureSpec
 from sparsemark.report.speedups import Comparison, compare
 
 PAINTERS = {
@@ -24,6 +24,7 @@ PAINTERS = {
     "heatmap": grids.heatmap,
     "curve": series.curve,
     "loads": series.loads,
+    "learning": series.learning,
     "phases": bars.phases,
     "choices": grids.choices,
 }
@@ -111,6 +112,7 @@ def paint(comparison: Comparison, spec: FigureSpec) -> Figure:
     if spec.variants:
         rows = rows[rows.variant.isin([*spec.variants, comparison.baseline])]
     needed = [axis for axis in (spec.x, None if spec.kind == "sweep" else spec.y) if axis]
+    needed += LEARNING_CURVES if spec.kind == "learning" else filter(None, [spec.value])
     for axis in set(needed) & set(comparison.unset):
         # As text, in order, so that having no value is a place on the axis like any other.
         rows = rows.sort_values(axis, kind="stable")

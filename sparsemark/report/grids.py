@@ -37,7 +37,9 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     its own value, and reports it in `chosen_<x>`, is a star.
     """
     x, (_, time) = str(spec.x), measures(spec.with_plan)
-    rows = _by_line(comparison.rows, spec.y)
+    rows, shown = _by_line(comparison.rows, spec.y), spec.value or time
+    if spec.value:
+        rows = rows[rows.variant.isin(rows.variant[rows[shown].notna()])].astype({shown: float})
     variants = replace(comparison, rows=rows).ran()
     levels, labels = style.levels(rows, x), {name: _label(rows, name, [x]) for name in variants}
     facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
@@ -47,14 +49,14 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
         failures: dict[int, list[str]] = {}
         for index, variant in enumerate(variants):
             best = fastest(group[group.variant == variant], [x], time)
-            stars += _mark_choice(ax, best, x, levels, time, index)
+            stars += _mark_choice(ax, best, x, levels, shown, index)
             ran = best[best.status != "skipped"]
             unconstrained = len(levels) > 1 and list(map(str, ran[x])) == [style.UNSET]
             best = ran if unconstrained else best
             level = unconstrained or best[x].isna().all()
             best = best.iloc[[0] * len(levels)] if level else best.set_index(x).reindex(levels)
             look: dict[str, Any] = style.line_style(index) | ({"marker": ""} if level else {})
-            (lines[variant],) = ax.plot(range(len(levels)), best[time], **look)
+            (lines[variant],) = ax.plot(range(len(levels)), best[shown], **look)
             if unconstrained:
                 labels[variant] = f"{_label(rows, variant, [x])}, unconstrained"
             for position, row in enumerate(best.itertuples()):
@@ -62,7 +64,7 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
                     mark = f"{variant} {style.FAILURE_MARKS[row.status]}"
                     failures.setdefault(position, []).append(mark)
                 elif row.status == "ok" and row.check == "none":
-                    ax.annotate(" ?", (position, getattr(row, time)), fontsize=style.SMALL)
+                    ax.annotate(" ?", (position, getattr(row, shown)), fontsize=style.SMALL)
         level_text = len(facets) == 1 and len(levels) <= 5
         for position, marks in failures.items():
             ax.text(
@@ -77,7 +79,7 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
             )
         _level_ticks(ax, levels, len(facets) > 1)
         ax.set(title=title, xlim=(-0.4, len(levels) - 0.6))
-        if group[time].notna().any():
+        if not spec.value and group[time].notna().any():
             ax.set_yscale("log")
             low, high = ax.get_ylim()
             ax.set_ylim(low / 1.2 * (low / high) ** (0.2 * bool(failures)), high * 1.2)
@@ -85,7 +87,8 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
         ax.grid(axis="y")
     for ax in axes[-2:]:
         ax.set_xlabel(x)
-    figure.supylabel("Time with plan (ms)" if spec.with_plan else "Time (ms)")
+    of_time = "Time with plan (ms)" if spec.with_plan else "Time (ms)"
+    figure.supylabel(spec.value.replace("_", " ").capitalize() if spec.value else of_time)
     if stars:
         lines[""], labels[""] = Line2D([], [], color="white", **STAR), "its own choice"
     style.legend(figure, list(lines.values()), list(labels.values()))

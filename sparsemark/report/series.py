@@ -1,4 +1,4 @@
-"""Figures of a column that holds a list for each row, with a line for each value of `x`."""
+"""Figures of a column that holds a list for each row, with a line for each row."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from sparsemark.report import style
-from sparsemark.report.spec import FigureSpec
+from sparsemark.report.spec import LEARNING_CURVES, FigureSpec
 from sparsemark.report.speedups import Comparison, fastest
 
 
@@ -84,4 +84,32 @@ def loads(comparison: Comparison, spec: FigureSpec) -> Figure:
         across,
     )
     style.footnote(figure, comparison.rows, "Workers by falling load, in the last timed run")
+    return figure
+
+
+def learning(comparison: Comparison, spec: FigureSpec) -> Figure:
+    """The validation metric against the time spent on training, with a line for each variant.
+
+    Of runs that differ only in their `seed`, the line is the mean and the band the range.
+    """
+    (x, y), rows = LEARNING_CURVES, comparison.rows.dropna(subset=list(LEARNING_CURVES))
+    variants = style.levels(rows, "variant")
+    facets = list(
+        style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != "seed"])
+    )
+    figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
+    for ax, (title, group) in zip(axes, facets, strict=True):
+        for variant, own in fastest(group, ["cell", "variant"]).groupby("variant", sort=False):
+            seconds, scores = np.stack(list(own[x])).mean(axis=0) / 1e3, np.stack(list(own[y]))
+            look: dict[str, Any] = style.line_style(variants.index(variant)) | {"markevery": [-1]}
+            ax.plot(seconds, scores.mean(axis=0), **look)
+            band = (scores.min(axis=0), scores.max(axis=0))
+            ax.fill_between(seconds, *band, color=look["color"], alpha=0.2, linewidth=0)
+        ax.set(title=title, xlim=(0, None))
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.grid(axis="y")
+    metric = f"Validation {' or '.join(rows.metric.unique())}"
+    _label(figure, axes, list(map(comparison.label, variants)), "Training time (s)", metric)
+    seeds = rows.seed.nunique()
+    style.footnote(figure, comparison.rows, f"Mean and range of {seeds} seeds" * (seeds > 1))
     return figure

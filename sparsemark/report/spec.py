@@ -2,7 +2,19 @@
 
 from dataclasses import dataclass, field
 
-KINDS = ("speedup", "sweep", "heatmap", "breakdown", "curve", "phases", "choices", "loads")
+KINDS = (
+    "speedup",
+    "sweep",
+    "heatmap",
+    "breakdown",
+    "curve",
+    "phases",
+    "choices",
+    "loads",
+    "learning",
+)
+LEARNING_CURVES = ("training_ms", "valid_curve")
+"""The lists that a `learning` figure draws, one against the other."""
 FORMATS = ("pdf", "png")
 
 
@@ -16,6 +28,8 @@ class FigureSpec:
     variants: list[str] = field(default_factory=list)
     """Those to draw. Empty: all."""
     with_plan: bool = False
+    value: str | None = None
+    """The column that a sweep draws in the time's stead."""
 
 
 @dataclass(frozen=True)

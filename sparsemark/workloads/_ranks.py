@@ -81,11 +81,11 @@ def _join(rank: int, count: int, gpu: bool, store: Path) -> None:
 def _help(rank: int, count: int, gpu: bool, store: Path) -> None:
     _join(rank, count, gpu, store)
     while True:
-        distributed.broadcast_object_list(received := [()])
+        received: list[Any] = [None]
+        distributed.broadcast_object_list(received)
         if not received[0]:
             return distributed.destroy_process_group()
-        function: Any
-        function, *arguments = received[0]  # type: ignore[misc]
+        function, *arguments = received[0]
         function(*arguments)
 
 

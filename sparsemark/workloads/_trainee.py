@@ -1,7 +1,6 @@
 """A variant's trainer on a recipe's data, with what the harness asks of it."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
@@ -82,33 +81,28 @@ def probed_batch(recipe: Recipe) -> Tensor:
     return train[order[: recipe.batch]].to(device_of(recipe))
 
 
-def _pyg(*shared: Any, recipe: Recipe, form: str) -> Trainer:
-    from sparsemark.workloads import _pyg
-
-    return _pyg.trainer(*shared, form)  # type: ignore[call-arg]
-
-
-def _micrographs(
-    *shared: Any,
+def _trainer(
+    name: str,
     recipe: Recipe,
+    network: Network,
+    form: str = "csr",
     micrographs: int | None = None,
     cache: str = "chance",
     transfer: str = "zerocopy",
 ) -> Trainer:
-    how = (recipe.fanout, recipe.memory_gib, micrographs, cache, transfer == "host")
-    return trainers.on_micrographs(*shared, *how)  # type: ignore[call-arg]
+    rates, data = (recipe.learning_rate, recipe.weight_decay), load(recipe)
+    regime = Regime(recipe.batch, *rates, recipe.seed, data_parallel=recipe.gpus > 1)
+    if name == "pyg":
+        from sparsemark.workloads import _pyg
 
-
-TRAINERS: dict[str, Callable[..., Trainer]] = {
-    "pyg": _pyg,
-    "torch.sparse": lambda *shared, recipe: trainers.on_whole_graph(*shared, Graph),
-    "generated": lambda *shared, recipe: trainers.on_whole_graph(*shared, GeneratedGraph),
-    "plain samples": lambda *shared, recipe: trainers.on_plain_samples(
-        *shared, recipe.fanout, device_of(recipe)
-    ),
-    "micrographs": _micrographs,
-}
-"""Each takes the network, the data and the regime."""
+        return _pyg.trainer(network, data, regime, form)
+    if name == "plain samples":
+        return trainers.on_plain_samples(network, data, regime, recipe.fanout, device_of(recipe))
+    if name == "micrographs":
+        how = (recipe.memory_gib, micrographs, cache, transfer == "host")
+        return trainers.on_micrographs(network, data, regime, recipe.fanout, *how)
+    kind = {"torch.sparse": Graph, "generated": GeneratedGraph}[name]
+    return trainers.on_whole_graph(network, data, regime, kind)
 
 
 @dataclass(frozen=True)
@@ -129,11 +123,9 @@ class Trainee:
 
     def __init__(self, recipe: Recipe, trainer: str, options: dict[str, Any]) -> None:
         torch.set_float32_matmul_precision("high" if recipe.precision == "tf32" else "highest")
-        rates = (recipe.learning_rate, recipe.weight_decay)
-        regime = Regime(recipe.batch, *rates, recipe.seed, data_parallel=recipe.gpus > 1)
         network = untrained(recipe)
         self._recipe, self._first = recipe, _weights_of(network)
-        self._trainer = TRAINERS[trainer](network, load(recipe), regime, recipe=recipe, **options)
+        self._trainer = _trainer(trainer, recipe, network, **options)
         self._network, self._loss = self._trainer.learner.network, float("nan")
 
     def epoch(self) -> None:

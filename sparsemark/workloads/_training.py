@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 import numpy as np
 
@@ -45,7 +46,8 @@ def sizes_for(source: Source, features: str, train_set: str, **_: Any) -> dict[s
         or isinstance(source.origin, Generated)
     ):
         return dict(source.generate or {})
-    if source.label.startswith(("snap:", "suitesparse:")):
+    plain_file = isinstance(source.origin, Path) and not is_zipfile(source.origin)
+    if plain_file or source.label.startswith(("snap:", "suitesparse:", "ogb:ogbl-")):
         raise UserError(f"{source.name} has no features and labels: {ASKING}")
     if train_set == "clustered":
         raise UserError(f"{source.name} has its own training set; for a clustered one, {ASKING}")
@@ -110,7 +112,7 @@ def variant(
     options: Mapping[str, Axis] | None = None,
     **fixed: Any,
 ) -> Variant:
-    """`trainer` names one of `_trainee.TRAINERS`, which gets the options and the fixed ones."""
+    """`_trainee._trainer` gets the name `trainer`, the options and the fixed ones."""
     packages = ("torch", *["torch_geometric"] * (trainer == "pyg"))
     plan = partial(_plan, trainer=trainer, **fixed)
     return Variant(

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from sparsemark.errors import UserError
-from sparsemark.harness.spec import Axis, Inputs, Problem, Workload, one_of
+from sparsemark.harness.spec import Axis, Inputs, Problem, Variant, Workload, one_of
 from sparsemark.workloads import _training
 from sparsemark.workloads._training import variant
 
@@ -28,7 +28,7 @@ def prepare(inputs: Inputs, fanout: str, **others: Any) -> Problem:
     return _training.prepare(inputs, fanout=fanouts(fanout), **others)
 
 
-def undivided(summary: str, policy: str, *transfers: str) -> Any:
+def undivided(summary: str, policy: str, *transfers: str) -> Variant:
     options = {"transfer": one_of(*transfers)}
     return variant(summary, "micrographs", options=options, micrographs=1, cache=policy)
 

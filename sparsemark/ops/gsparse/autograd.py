@@ -61,8 +61,9 @@ def _room(model: Tensor, count: int, feature: Feature) -> Tensor:
 def _noting(execution: Execution) -> Execution:
     """The same, but it also gives what the backward pass needs of each row."""
     operator = execution.stage.operator
-    more = {"with_levels": True} if operator.reducer == "softmax" else {"with_edges": True}
-    stage = replace(execution.stage, operator=replace(operator, **more))
+    softmax = operator.reducer == "softmax"
+    operator = replace(operator, with_levels=softmax, with_edges=not softmax)
+    stage = replace(execution.stage, operator=operator)
     return Execution(execution.pattern, stage, execution.schedule)
 
 
@@ -125,8 +126,8 @@ def _of_attention(
     run = _planned(matrix, stage, lambda: attention_gradient.AttentionGradient(pattern, stage))
     operands = [saved[feature.name] for feature in stage.features]
     results = [torch.empty_like(operand) for operand in operands]
-    facts = map(_view, (saved[gradients.RESULT], saved[gradients.LEVEL], upstream))
-    run(list(map(_view, operands)), *facts, list(map(_view, results)))  # type: ignore[call-arg]
+    out, levels = _view(saved[gradients.RESULT]), _view(saved[gradients.LEVEL])
+    run(list(map(_view, operands)), out, levels, _view(upstream), list(map(_view, results)))
     return results
 
 

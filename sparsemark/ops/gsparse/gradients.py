@@ -53,7 +53,7 @@ def gradient(stage: Stage, position: int) -> Gradient:
     operands = tuple(dict.fromkeys(names_in(message)))
     sides = {"u": "v", "v": "u"} if side == "u" else {}
     names = {name: sides.get(name[0], name[0]) + name[1:] for name in operands}
-    message = fold(message, lambda leaf: names.get(leaf, leaf), call)
+    message = fold(message, lambda leaf: names.get(leaf) or leaf, call)
 
     dot = side == "e" and feature.columns < columns
     result = Feature("out", heads, 1 if dot else columns, "fp32")
