@@ -374,12 +374,22 @@ experiments:
 
   yardstick-gnn-full:
     workload: gnn_full
-    datasets: [arxiv-like, reddit-like, products-like]
-    parameters: {model: [gcn, sage, gat], epochs: 2}
+    datasets: [arxiv-like]
+    parameters: &models {model: [gcn, sage, gat], epochs: 2}
+    variants: [pyg, torch, auto]
+    baseline: torch
+    figures: [speedup, {kind: phases, y: variant}]
+    timing: *capped
+
+  # PyG's other forms make a message for each edge, and these graphs have too many.
+  yardstick-gnn-full-large:
+    workload: gnn_full
+    datasets: [reddit-like, products-like]
+    parameters: *models
     variants: {pyg: {form: csr}, torch: , auto: }
     baseline: torch
     figures: [speedup, {kind: phases, y: variant}]
-    timing: &epochs {warmup_s: 0.01, max_s: 0.8}
+    timing: &epochs {warmup_s: 0.01, max_s: 3}
 
   yardstick-gnn-sampled:
     workload: gnn_sampled
@@ -394,7 +404,7 @@ experiments:
     workload: gnn_full
     datasets: [arxiv-like]
     parameters: {model: [gcn, sage, gat], seed: [0, 1, 2], epochs: 100}
-    variants: {pyg: {form: [csr, compiled]}, torch: , auto: }
+    variants: {pyg: {form: csr}, torch: , auto: }
     baseline: pyg
     figures: [learning, {kind: sweep, x: seed, value: test_metric}]
     timing: *capped
@@ -413,7 +423,7 @@ experiments:
     datasets: [products-like]
     parameters:
       {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.5, 2.25, 3, 4, 6]}
-    variants: [uncached, degree-cache, presample-cache, auto]
+    variants: [uncached, degree-cache, presample-cache, {divide: {micrographs: 1}}, auto]
     baseline: uncached
     figures: [{kind: sweep, x: memory_gib}, {kind: sweep, x: memory_gib, value: hit_rate}]
     timing: *epochs
@@ -573,6 +583,7 @@ suites:
     - yardstick-kclique-six
     - yardstick-spgemm
     - yardstick-gnn-full
+    - yardstick-gnn-full-large
     - yardstick-gnn-sampled
   gsparse: [gsparse-ablation, gsparse-reordered, gsparse-tuning]
   products: [spgemm-cpu, spgemm-parts]

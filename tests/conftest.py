@@ -33,7 +33,10 @@ def empty_tuning_cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shim(tmp_path_factory):
-    shim = Shim(tmp_path_factory.mktemp("shim"))
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "shim"
+    folder.mkdir(exist_ok=True)
+    shim = Shim(folder)
     yield shim
     shim.close()
 

@@ -81,7 +81,7 @@ def test_parameters_and_options_leave_the_fixed_columns_alone(name):
     workload = workload_named(name)
     options = {option for variant in workload.variants.values() for option in variant.options}
     assert not options & set(workload.parameters)
-    assert not {*options, *workload.parameters} & {*columns.CASE, *columns.OUTCOME}
+    assert not {*options, *workload.parameters} & ({*columns.CASE, *columns.OUTCOME} - {"seed"})
 
 
 MAY_IMPORT = {
@@ -90,7 +90,8 @@ MAY_IMPORT = {
     "report": set(),
     "ops": {"data", "cuda"},
     "harness": {"data", "cuda"},
-    "workloads": {"data", "cuda", "ops", "harness"},
+    "gnn": {"data", "cuda", "ops"},
+    "workloads": {"data", "cuda", "ops", "gnn", "harness"},
 }
 
 

@@ -33,7 +33,7 @@ def assert_like_pyg(name, sizes, options, edge_index, weighted=False, targets=No
     for layer, where, kind in ((ours, device, torch.float32), (theirs, "cpu", torch.float64)):
         x, *weights = inputs = [one.to(where, kind, copy=True).requires_grad_() for one in given]
         out = layer(x if targets is None else (x, x[:targets] * 2), edge_index.to(where), *weights)
-        out.sin().sum().backward()
+        out.mul_(0.5).sin().sum().backward()
         by_name = dict(sorted(layer.named_parameters()))
         found = [out, *(one.grad for one in (*inputs, *by_name.values()))]
         results.append([one.detach().cpu().double() for one in found])
@@ -48,7 +48,7 @@ LAYERS = [
     ("SAGEConv", (8, 12), {}),
     ("SAGEConv", (12, 7), {"normalize": True}),
     ("SAGEConv", (8, 4), {"aggr": "max"}),
-    ("GATConv", (5, 8), {"heads": 2}),
+    ("GATConv", (5, 8), {"heads": 2, "bias": False}),
     ("GATConv", (5, 7), {"heads": 2, "concat": False, "add_self_loops": False}),
 ]
 
@@ -99,6 +99,15 @@ def test_a_graph_is_kept_until_its_edge_index_changes_or_goes():
     count = len(kept._known)
     del edge_index
     assert len(kept._known) == count - 1
+
+
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv", "GATConv"])
+def test_a_sparse_adjacency_with_loops(name):
+    pairs = edges().unique(dim=1).flip(0)
+    matrix = torch.sparse_coo_tensor(pairs, torch.ones(pairs.shape[1]), (NODES, NODES))
+    ours, theirs, x = getattr(gnn, name)(3, 4), getattr(pyg, name)(3, 4), torch.randn(NODES, 3)
+    ours.load_state_dict(theirs.state_dict())
+    torch.testing.assert_close(ours(x, matrix.to_sparse_csr()), theirs(x, matrix.to_sparse_csr()))
 
 
 def test_a_sparse_adjacency_and_autocast_change_nothing():

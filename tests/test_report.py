@@ -97,8 +97,9 @@ def test_a_sweep_may_draw_another_column_of_its_fastest_rows():
 def test_learning_is_drawn_against_seconds():
     curves = {"training_ms": [500.0, 1500.0], "valid_curve": [0.2, 0.7], "metric": "accuracy"}
     rows = (row("a", "base", 1, **curves), row("a", "new", "oom"))
-    (line,) = build.paint(compare(table(*rows)), FigureSpec("learning", "l")).axes[0].lines
-    assert line.get_xydata().tolist() == [[0.5, 0.2], [1.5, 0.7]]
+    (ax,) = build.paint(compare(table(*rows)), FigureSpec("learning", "l")).axes
+    assert [line.get_xydata().tolist() for line in ax.lines] == [[[0.5, 0.2], [1.5, 0.7]]]
+    assert ax.texts[0].get_text() == "new OOM (1)"
 
 
 def test_a_sweep_marks_a_variants_own_choice():

@@ -164,6 +164,8 @@ def test_the_library_calls_learn(make, device):
     trainer = make(
         network, matrix.to_scipy(), features, labels, train, device=device, learning_rate=0.03
     )
+    other = gnn.full_trainer(network, matrix, features, labels, train, device=device)
+    assert len(other.predict(np.arange(300) < 7)) == 7
     losses = [trainer.epoch() for _ in range(40)]
     assert losses[-1] < losses[0] / 2
     assert (trainer.predict(train).argmax(1).cpu().numpy() == labels[train]).mean() > 0.75

@@ -101,6 +101,13 @@ def test_the_check_finds(data, damage, fault):
     assert fault in problem.judge(lambda _: damage(found)).fault
 
 
+def test_the_check_finds_a_sampler_that_takes_the_first_neighbours(data, monkeypatch):
+    workload, problem = problem_of(data, "gnn_sampled", batch=20, fanout="6,1")
+    monkeypatch.setattr(torch, "randint", lambda _, shape, **how: torch.zeros(shape, dtype=int))
+    trainee = workload.variants["cpu"].plan(problem.pattern)(None)
+    assert "favour one end" in problem.judge(trainee).fault
+
+
 def test_every_full_variant_is_right_and_learns_alike(data):
     variants = {name: {} for name in workload_named("gnn_full").variants}
     variants["pyg"] = {"form": ["csr", "edges"]}
@@ -135,6 +142,20 @@ def test_gcn_reaches_its_usual_accuracy_on_cora(data, mirror):
     usual = {"layers": 2, "hidden": 64, "weight_decay": 5e-4, "seed": [0, 1, 2]}
     rows = rows_of(data, "gnn_full", cora, usual, {"auto" if HAS_GPU else "cpu": {}})
     assert np.mean([row["test_metric"] for row in rows]) > 0.79
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", ["gnn_full", "gnn_sampled"])
+def test_all_variants_learn_cora_alike(data, mirror, name):
+    variants = {variant: {} for variant in workload_named(name).variants}
+    usual = {"layers": 2, "hidden": 64, "weight_decay": 5e-4, "seed": [0, 1, 2], "epochs": 30}
+    if name == "gnn_full":
+        variants["pyg"] = {"form": "csr"}
+    else:
+        usual |= {"fanout": "10,10", "batch": 64, "learning_rate": 0.01}
+    rows = rows_of(data, name, str(mirror / "ogb/data/nodeproppred/cora.zip"), usual, variants)
+    means = [np.mean([r["test_metric"] for r in rows if r["variant"] == v]) for v in variants]
+    assert 0.77 < min(means) <= max(means) < min(means) + 0.02
 
 
 def test_rows_of_labels_are_judged_by_their_roc_auc(data, tmp_path):

@@ -24,18 +24,19 @@ class Edges:
         return torch.cat([edge_weight, edge_weight.new_ones(1)]).index_select(0, self.places)
 
 
-def edges_of(edge_index: Tensor, shape: tuple[int, int], loops: bool) -> Edges:
-    """`shape` is targets by sources. With `loops`, each node gets exactly one."""
+def edges_of(edge_index: Tensor, shape: tuple[int, int], loops: str | None) -> Edges:
+    """`shape` is targets by sources. `loops` gives each node exactly `one`, or `another`."""
     if not isinstance(edge_index, Tensor):
         raise UserError(f"edge_index must be a tensor, not {type(edge_index).__name__}")
-    version = 0 if edge_index.is_inference() else edge_index._version
-    if edge_index not in _known or _known[edge_index][0] != version:
-        _known[edge_index] = (version, {})
-    kept, key = _known[edge_index][1], (shape, loops)
-    if key not in kept:
+    kept: dict[object, Edges] = {}
+    if not edge_index.is_inference():  # Or there is no telling whether it has changed.
+        if edge_index not in _known or _known[edge_index][0] != edge_index._version:
+            _known[edge_index] = (edge_index._version, {})
+        kept = _known[edge_index][1]
+    if (shape, loops) not in kept:
         with torch.inference_mode(False), torch.no_grad():
-            kept[key] = _arranged(*_ends(edge_index, shape), shape, loops)
-    return kept[key]
+            kept[shape, loops] = _arranged(*_ends(edge_index, shape), shape, loops)
+    return kept[shape, loops]
 
 
 def _ends(edge_index: Tensor, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
@@ -57,10 +58,11 @@ def _ends(edge_index: Tensor, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
     return targets, sources
 
 
-def _arranged(targets: Tensor, sources: Tensor, shape: tuple[int, int], loops: bool) -> Edges:
+def _arranged(targets: Tensor, sources: Tensor, shape: tuple[int, int], loops: str | None) -> Edges:
     places = torch.arange(len(targets), device=targets.device)
     if loops:
         nodes, is_loop = torch.arange(min(shape), device=targets.device), targets == sources
+        is_loop &= loops == "one"
         own = torch.full_like(nodes, len(targets))
         own.scatter_reduce_(0, targets[is_loop].long(), places[is_loop], "amax", include_self=False)
         places = torch.cat([places[~is_loop], own])

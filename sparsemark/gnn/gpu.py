@@ -63,6 +63,7 @@ class Budget:
     """A bound on what is taken from the GPU from now on. CuPy takes its memory from PyTorch."""
 
     def __init__(self, most: int | None) -> None:
+        torch._C._cuda_clearCublasWorkspaces()
         self._own = _streams(device())[0]
         self._before = _reserved()
         free, self._total = torch.cuda.mem_get_info()

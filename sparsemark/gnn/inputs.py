@@ -11,7 +11,7 @@ from torch import Tensor
 from sparsemark.data.csr import as_csr
 from sparsemark.errors import UserError
 from sparsemark.gnn.adjacency import Adjacency
-from sparsemark.gnn.training import Data
+from sparsemark.gnn.training import Data, node_ids
 
 
 def tensor_of(array: Any) -> Tensor:
@@ -38,15 +38,13 @@ def checked(matrix: Any, features: Any, labels: Any, train: Any) -> Data:
         raise UserError(f"the offsets and indices are not those of a graph of {nodes} nodes")
     if features.dim() != 2 or len(features) != nodes or len(labels) != nodes:
         raise UserError(f"features and labels need a row for each of the {nodes} nodes")
-    train = train.nonzero()[:, 0] if train.dtype == torch.bool else train
-    if train.dim() != 1 or not len(train) or train.is_floating_point() or not _within(train, nodes):
-        raise UserError(f"the training set must be a mask, or some of the ids 0 to {nodes - 1}")
+    train = node_ids("train", train, nodes)
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     if labels.is_floating_point() and labels.dim() == 1:
         raise UserError("labels must be integer classes, or rows of zeros and ones")
     if not _within(labels[train.to(labels.device)], 2**31 if labels.dim() == 1 else 2):
         raise UserError("a training node has no label, or one that is not a class")
-    features, train = features.detach().float().contiguous(), train.int().contiguous()
+    features = features.detach().float().contiguous()
     return Data(Adjacency(indptr, indices.int(), nodes), features, labels, train)
 
 

@@ -29,10 +29,8 @@ def _in_own_type(forward: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def guarded(layer: nn.Module, x: Any, *arguments: Any, **keywords: Any) -> Tensor:
         weight = next(layer.parameters())
         given = [x] if isinstance(x, Tensor) else list(x)
-        if any(one.dim() != 2 for one in given):
-            raise UserError(
-                f"x must have a row for each node, not the shape {tuple(given[0].shape)}"
-            )
+        if not all(isinstance(one, Tensor) and one.dim() == 2 for one in given):
+            raise UserError("features must be tensors with two axes: the nodes, and the columns")
         given = [one.to(weight.dtype) for one in given]
         with torch.autocast(weight.device.type, enabled=False):
             return forward(layer, given[0] if len(given) == 1 else given, *arguments, **keywords)
@@ -45,7 +43,7 @@ def _linear(inputs: int, outputs: int, bias: bool = False) -> nn.Linear:
 
 
 def _finished(out: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
-    out = out.contiguous() if bias is None else out + bias
+    out = out.clone(memory_format=torch.contiguous_format) if bias is None else out + bias
     return out.relu_() if relu else out
 
 
@@ -77,13 +75,15 @@ class GCNConv(nn.Module):
 
     @_in_own_type
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        edges = edges_of(edge_index, (len(x), len(x)), self.add_self_loops)
+        sparse = getattr(edge_index, "layout", torch.strided) != torch.strided
+        loops = ("another" if sparse else "one") if self.add_self_loops else None  # As in PyG.
+        edges = edges_of(edge_index, (len(x), len(x)), loops)
         graph = edges.graph
         if edge_weight is None and self.normalize:
             return self.on(graph, x)
         if edge_weight is None:
             return self._around(lambda x: graph.reduced(x, "sum"), x)
-        if edge_weight.shape != edge_index.shape[1:] or edge_index.layout != torch.strided:
+        if edge_weight.shape != edge_index.shape[1:] or sparse:
             raise UserError("edge_weight must have a number for each column of edge_index")
         weights = edges.weights_of(edge_weight.to(x.dtype))
         if self.normalize:
@@ -129,7 +129,7 @@ class SAGEConv(nn.Module):
         super().__init__()
         if aggr not in (choices := ("mean", "sum", "add", "max")):
             raise unknown("aggr", aggr, choices)
-        widths = in_channels if isinstance(in_channels, tuple) else (in_channels, in_channels)
+        widths = in_channels if isinstance(in_channels, Sequence) else (in_channels, in_channels)
         self.in_channels, self.out_channels, self.normalize = in_channels, out_channels, normalize
         self.aggr = "sum" if aggr == "add" else aggr
         self.lin_l = _linear(widths[0], out_channels, bias)
@@ -143,7 +143,7 @@ class SAGEConv(nn.Module):
     def forward(self, x: Tensor | Sequence[Tensor], edge_index: Tensor) -> Tensor:
         """`x` may be a pair: the sources' features and the targets'."""
         sources, targets = (x, x) if isinstance(x, Tensor) else x
-        graph = edges_of(edge_index, (len(targets), len(sources)), loops=False).graph
+        graph = edges_of(edge_index, (len(targets), len(sources)), loops=None).graph
         if sources is targets and self.aggr == "mean":
             out = self.on(graph, sources)
         else:
@@ -206,7 +206,8 @@ class GATConv(nn.Module):
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
         if not isinstance(x, Tensor):
             raise UserError("this GATConv takes one tensor of features, not a pair")
-        return self.on(edges_of(edge_index, (len(x), len(x)), self.add_self_loops).graph, x)
+        loops = "one" if self.add_self_loops else None
+        return self.on(edges_of(edge_index, (len(x), len(x)), loops).graph, x)
 
     def gather(self, graph: Neighbours, x: Tensor) -> Parts:
         return (x,)

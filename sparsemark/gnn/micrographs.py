@@ -34,8 +34,7 @@ class MicrographPasses:
 
     def predict(self, nodes: Tensor) -> Tensor:
         logits = self._step.logits
-        found = [logits[: counts[0]].clone() for counts in self._each(nodes, -1, 0.0)]
-        return torch.cat([logits[:0], *found])
+        return torch.cat([logits[: counts[0]].clone() for counts in self._each(nodes, -1, 0.0)])
 
     def facts(self) -> dict[str, Any]:
         counted = {
@@ -48,7 +47,7 @@ class MicrographPasses:
 
     def _each(self, nodes: Tensor, step: int, weight: float) -> Iterator[list[int]]:
         """Runs the nodes' micrographs in order, and yields the sizes of each one's levels."""
-        waiting = list(nodes.split(self._step.sizes[0]))[::-1] if len(nodes) else []
+        waiting = list(nodes.split(self._step.sizes[0]))[::-1]
         while waiting:
             seeds = waiting.pop()
             if (counts := self._prepare(seeds, step)) is None:

@@ -52,6 +52,7 @@ class Step:
         wanted = (sizes.mean(0) + DEVIATIONS * spreads).ceil().long().tolist()
         limits = zip(wanted, sampling.bounds(1), self.sampler.bounds, strict=True)
         self.sizes: list[int] = [min(max(size, least), most) for size, least, most in limits]
+        self.sizes[0] = seeds
 
         self._for_gcn, self._apart = network.model == "gcn", network.model == "sage"
         slots = [1 + fanout for fanout in sampling.fanout] + [1] * (network.model == "gat")

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from sparsemark.errors import UserError
 from sparsemark.gnn.adjacency import Adjacency
 
 
@@ -44,6 +45,20 @@ class Regime:
     @property
     def ranks(self) -> int:
         return distributed.get_world_size() if self.data_parallel else 1
+
+
+def node_ids(name: str, nodes: Tensor, count: int) -> Tensor:
+    if nodes.dtype == torch.bool and nodes.shape == (count,):
+        nodes = nodes.nonzero()[:, 0]
+    if (
+        nodes.dim() != 1
+        or not len(nodes)
+        or nodes.dtype == torch.bool
+        or nodes.is_floating_point()
+        or not 0 <= int(nodes.min()) <= int(nodes.max()) < count
+    ):
+        raise UserError(f"{name} must be some of the ids 0 to {count - 1}, or a mask of them")
+    return nodes.int().contiguous()
 
 
 def synchronize(device: torch.device) -> None:
@@ -85,10 +100,10 @@ class Learner:
         self.labels = labels.to(device)
         sizes = [weight.numel() for weight in network.parameters()]
         self.gradient = torch.zeros(sum(sizes), device=device)
-        for weight, own in zip(network.parameters(), self.gradient.split(sizes), strict=True):
-            weight.grad = own.view_as(weight)
         self.loss = torch.zeros((), device=device)
         self.visits = torch.zeros(len(labels), dtype=torch.int32, device=device)
+        self._gradients = self.gradient.split(sizes)
+        self.clear()
 
     def backward(self, logits: Tensor, nodes: Tensor, weights: Tensor | float) -> None:
         """Adds the gradient of the nodes' weighted losses. A node of weight 0 is only padding."""
@@ -105,6 +120,9 @@ class Learner:
         self.visits.index_add_(0, nodes, visited.int())
 
     def clear(self) -> None:
+        """It also takes the network's gradients back from any other trainer."""
+        for weight, own in zip(self.network.parameters(), self._gradients, strict=True):
+            weight.grad = own.view_as(weight)
         for tally in (self.gradient, self.loss, self.visits):
             tally.zero_()
 
@@ -166,11 +184,9 @@ class Trainer:
                 distributed.all_reduce(self.learner.gradient)
 
     def predict(self, nodes: Any) -> Tensor:
-        """The logits of these nodes. A sampling trainer samples for them too."""
-        nodes, count = torch.as_tensor(nodes).to(self.train.device), len(self.learner.labels)
-        if bool(((nodes < 0) | (nodes >= count)).any()):
-            raise IndexError(f"there are only the nodes 0 to {count - 1}")
-        nodes = nodes.int().contiguous()
+        """The logits of nodes given as ids or a mask. A sampling trainer samples for them too."""
+        nodes = node_ids("nodes", torch.as_tensor(nodes), len(self.learner.labels))
+        nodes = nodes.to(self.learner.device)
         synchronize(self.learner.device)
         return self.passes.predict(nodes)
 

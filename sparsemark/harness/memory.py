@@ -41,6 +41,8 @@ def device_peak(call: Callable[[], object]) -> int:
         return memory
 
     if torch := _torch_cuda():
+        sys.modules["torch"]._C._cuda_clearCublasWorkspaces()  # So that they count for all alike.
+        torch.empty_cache()
         torch.reset_peak_memory_stats()
         held, for_graphs = torch.memory_allocated(), _graph_bytes(torch)
     with xp.cuda.using_allocator(allocate):
@@ -54,7 +56,6 @@ def device_peak(call: Callable[[], object]) -> int:
 
 def _graph_bytes(torch: Any) -> int:
     """What CUDA graphs keep for their temporaries, which PyTorch does not count as allocated."""
-    torch.empty_cache()
     private = (segment for segment in torch.memory_snapshot() if any(segment["segment_pool_id"]))
     return sum(segment["total_size"] - segment["allocated_size"] for segment in private)
 

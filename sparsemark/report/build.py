@@ -120,10 +120,15 @@ def paint(comparison: Comparison, spec: FigureSpec) -> Figure:
     drawn = rows
     if select := ROWS_OF_KIND.get(spec.kind):
         drawn = select(replace(comparison, rows=rows))
-    if (drawn.status == "skipped").all() or drawn.reindex(columns=needed).dropna().index.empty:
+    lacking = spec.value is not None and spec.value not in rows.select_dtypes("number")
+    if (
+        lacking
+        or (drawn.status == "skipped").all()
+        or drawn.reindex(columns=needed).dropna().index.empty
+    ):
         figure, (ax,) = style.panels(1, 1, 0.2)
         ax.set_axis_off()
-        ax.set_title("Nothing to draw")
+        ax.set_title("Nothing to draw" + f": no row has a number {spec.value}" * lacking)
         style.footnote(figure, rows)
         return figure
     return PAINTERS[spec.kind](replace(comparison, rows=drawn), spec)

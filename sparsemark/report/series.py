@@ -92,14 +92,21 @@ def learning(comparison: Comparison, spec: FigureSpec) -> Figure:
 
     Of runs that differ only in their `seed`, the line is the mean and the band the range.
     """
-    (x, y), rows = LEARNING_CURVES, comparison.rows.dropna(subset=list(LEARNING_CURVES))
+    (x, y), rows = LEARNING_CURVES, comparison.rows[comparison.rows.status != "skipped"]
     variants = style.levels(rows, "variant")
     facets = list(
         style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != "seed"])
     )
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
     for ax, (title, group) in zip(axes, facets, strict=True):
-        for variant, own in fastest(group, ["cell", "variant"]).groupby("variant", sort=False):
+        best = fastest(group, ["cell", "variant"])
+        failed = best[best.status != "ok"].value_counts(["variant", "status"], sort=False)
+        marks = (
+            f"{name} {style.FAILURE_MARKS[status]} ({n})" for (name, status), n in failed.items()
+        )
+        place: dict[str, Any] = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
+        ax.text(1, 0.02, "\n".join(marks), fontsize=style.SMALL, **place)
+        for variant, own in best[best.status == "ok"].groupby("variant", sort=False):
             seconds, scores = np.stack(list(own[x])).mean(axis=0) / 1e3, np.stack(list(own[y]))
             look: dict[str, Any] = style.line_style(variants.index(variant)) | {"markevery": [-1]}
             ax.plot(seconds, scores.mean(axis=0), **look)
@@ -108,7 +115,7 @@ def learning(comparison: Comparison, spec: FigureSpec) -> Figure:
         ax.set(title=title, xlim=(0, None))
         ax.xaxis.set_major_locator(MaxNLocator(4))
         ax.grid(axis="y")
-    metric = f"Validation {' or '.join(rows.metric.unique())}"
+    metric = f"Validation {' or '.join(rows.metric.dropna().unique())}"
     _label(figure, axes, list(map(comparison.label, variants)), "Training time (s)", metric)
     seeds = rows.seed.nunique()
     style.footnote(figure, comparison.rows, f"Mean and range of {seeds} seeds" * (seeds > 1))

@@ -116,8 +116,11 @@ def groups(rows: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.Data
             else f"{name} {UNSET if pd.isna(value) else value}"
             for name, value in zip(varying, values, strict=True)
         )
-        title = ", ".join(parts)
-        yield title.replace(", ", ",\n", 1) if len(title) > 30 else title, group
+        lines = [next(parts)]
+        for part in parts:
+            joined = f"{lines[-1]}, {part}"
+            lines[-1:] = [joined] if len(joined) <= 30 else [f"{lines[-1]},", part]
+        yield "\n".join(lines), group
 
 
 def plain_log_ticks(axis: Axis, low: float, high: float) -> None:

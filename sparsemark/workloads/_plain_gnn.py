@@ -53,8 +53,11 @@ class Edges:
 def logits(
     model: str, weights: Mapping[str, Tensor], hops: list[Hop], features: Tensor, kink: float
 ) -> Tensor:
-    """Of the first hop's targets. Activations bend at `kink` times their root mean square."""
-    x = features[hops[-1].sources].double()
+    """From the last hop's sources to the first's targets.
+
+    Activations bend at `kink` times their root mean square.
+    """
+    x = features.double()
     for number, hop in enumerate(reversed(hops)):
         own = {name.split(".", 2)[2]: w for name, w in weights.items() if f".{number}." in name}
         x = _bent(x, 0, kink * _size(x)) if number else x

@@ -1,5 +1,7 @@
 """The same networks in PyG's own layers. The graph comes with its loops, and is normalised once."""
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor, nn
 from torch_geometric import nn as pyg
@@ -28,6 +30,13 @@ class PygNetwork(nn.Module):
         return self.convs[-1](x, *graph)
 
 
+@lru_cache(1)
+def _make_room_for(*network: object) -> None:
+    """The compiler keeps a few versions of a function, and beyond them would run it uncompiled."""
+    torch.compiler.reset()
+    torch._dynamo.config.fail_on_recompile_limit_hit = True
+
+
 def trainer(like: Network, data: Data, regime: Regime, form: str) -> Trainer:
     """`form` is a sparse matrix in `csr`, or an `edge_index`, which may be `compiled`."""
     learner, own = Learner(PygNetwork(like), data.labels, data.features.device), data.adjacency
@@ -38,6 +47,9 @@ def trainer(like: Network, data: Data, regime: Regime, form: str) -> Trainer:
         values = graph[1] if len(graph) > 1 else data.features.new_ones(len(own.indices))
         parts = (own.indptr.long(), own.indices.long(), values, (own.targets, own.sources))
         graph = (torch.sparse_csr_tensor(*parts, check_invariants=False),)
-    network = torch.compile(learner.network) if form == "compiled" else learner.network
+    network = learner.network
+    if form == "compiled":
+        _make_room_for(like.model, tuple(like.widths), torch.get_float32_matmul_precision())
+        network = torch.compile(network)
     passes = FullPasses(learner, lambda: network(data.features, *graph), data.train)
     return Trainer(learner, passes, data.train, regime)

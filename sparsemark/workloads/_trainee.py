@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, distributed
 
-from sparsemark.cuda import runtime
+from sparsemark.cuda import host_memory, runtime
 from sparsemark.data import tasks
 from sparsemark.data.store import open_stored
 from sparsemark.errors import UserError
@@ -39,17 +39,24 @@ def _task(folder: Path, sizes: tasks.Sizes | None, clustered: bool, on_gpu: bool
     dataset = open_stored(folder)
     arrays = dataset.arrays
     if sizes:
-        arrays = tasks.generate(
-            dataset.matrix, sizes, clustered, runtime.arrays() if on_gpu else np
-        )
+        fits = on_gpu and 16 * sizes.features * dataset.matrix.shape[0] < host_memory.free_bytes()
+        arrays = tasks.generate(dataset.matrix, sizes, clustered, runtime.arrays() if fits else np)
         arrays = {name: runtime.to_host(array) for name, array in arrays.items()}
     if lacking := [n for n in ("features", "labels", "train", "valid", "test") if n not in arrays]:
         raise UserError(f"the data set has no {', '.join(lacking)}: {ASKING}")
     data = inputs.checked(dataset.matrix, arrays["features"], arrays["labels"], arrays["train"])
     data = replace(data, features=gpu.pinned(data.features)) if on_gpu else data
     classes = data.labels.shape[1] if data.labels.dim() > 1 else int(data.labels.max()) + 1
-    judged = (inputs.tensor_of(arrays[name]) for name in ("valid", "test"))
-    return Task(data, next(judged), next(judged), sizes.classes if sizes else classes)
+    valid, test = (inputs.tensor_of(arrays[name]) for name in ("valid", "test"))
+    for name, nodes in {"validation": valid, "test": test}.items():
+        if not _judgeable(data.labels[nodes]).any():
+            raise UserError(f"the data set's {name} nodes have no labels to judge by")
+    return Task(data, valid, test, sizes.classes if sizes else classes)
+
+
+def _judgeable(labels: Tensor) -> Tensor:
+    """The labelled nodes, or for rows of labels the tasks that have both answers, as in OGB."""
+    return labels >= 0 if labels.dim() == 1 else (labels == 0).any(0) & (labels == 1).any(0)
 
 
 _for_model = lru_cache(1)(inputs.for_model)
@@ -73,6 +80,14 @@ def untrained(recipe: Recipe) -> Network:
     widths = [task.data.features.shape[1], *[recipe.hidden] * (recipe.layers - 1), task.classes]
     torch.manual_seed(recipe.seed)
     return Network(recipe.model, widths)
+
+
+def probed_weights(recipe: Recipe) -> dict[str, Tensor]:
+    """The first, but with biases that are not 0, so that losing one would show."""
+    weights, random = _weights_of(untrained(recipe)), torch.Generator().manual_seed(0)
+    for name in (name for name in weights if name.endswith("bias")):
+        weights[name].uniform_(-0.1, 0.1, generator=random)
+    return weights
 
 
 def probed_batch(recipe: Recipe) -> Tensor:
@@ -107,7 +122,7 @@ def _trainer(
 
 @dataclass(frozen=True)
 class Evidence:
-    """Of the last epoch, and of one batch at the first weights."""
+    """Of the last epoch, and of one batch at the probed weights."""
 
     visits: Tensor
     epoch_loss: float
@@ -134,12 +149,14 @@ class Trainee:
     def evidence(self) -> Evidence:
         trainer, learner, trained = self._trainer, self._trainer.learner, _weights_of(self._network)
         visits = trainer.summed(learner.visits).to("cpu", copy=True)
-        self._network.load_state_dict(self._first)
+        self._network.load_state_dict(probed_weights(self._recipe))
         learner.clear()
         own: list[list[Tensor]] = []
         trainer.backpropagate(probed_batch(self._recipe), PROBED_STEP, own.append)
         loss = float(trainer.summed(learner.loss))
-        gradients = {name: w.grad.clone() for name, w in self._network.named_parameters()}
+        gradients = {
+            name: w.grad.to("cpu", copy=True) for name, w in self._network.named_parameters()
+        }
         self._network.load_state_dict(trained)
         samples = [own] * trainer.regime.ranks
         if trainer.regime.data_parallel:
@@ -184,11 +201,11 @@ class Trainee:
             task_of(self._recipe).data.labels[nodes],
         )
         if labels.dim() == 1:
-            return float((logits.argmax(1) == labels)[labels >= 0].double().mean())
+            return float((logits.argmax(1) == labels)[_judgeable(labels)].double().mean())
         from sklearn.metrics import roc_auc_score
 
-        mixed = labels.amin(0) < labels.amax(0)  # As in OGB, a task with one answer is left out.
-        return float(roc_auc_score(labels[:, mixed].squeeze(1), logits[:, mixed].squeeze(1)))
+        columns = zip(labels.T[_judgeable(labels)], logits.T[_judgeable(labels)], strict=True)
+        return float(np.mean([roc_auc_score(y[y >= 0], x[y >= 0]) for y, x in columns]))
 
 
 def _weights_of(network: torch.nn.Module) -> dict[str, Tensor]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -18,8 +19,12 @@ TOLERANCES = {"fp32": 1e-3, "tf32": 3e-2}
 """Of a gradient's norm. A tenth of this holds for the loss."""
 KINKS = {"fp32": 1e-5, "tf32": 3e-3}
 """An activation this near to 0, for its layer's size, may be rounded to the other side."""
+MOST_DEVIATIONS = 6
+"""Of the draws' mean place in their rows, from the middle."""
 
-Reference = Callable[[float], tuple[float, dict[str, Tensor]]]
+Samples = list[list[list[Tensor]]] | None
+Found = tuple[float, dict[str, Tensor]]
+Reference = Callable[[float], Found]
 
 
 class Unsound(Exception):
@@ -65,13 +70,17 @@ def _check_numbers(precision: str, found: Evidence, reference: Reference) -> Non
             raise Unsound(f"the gradient of {name} is off by {error / size:.2g} of its size")
 
 
-def _reference(
-    recipe: Recipe, samples: list[list[list[Tensor]]] | None, kink: float
-) -> tuple[float, dict[str, Tensor]]:
-    device, batch = _trainee.device_of(recipe), _trainee.probed_batch(recipe).long()
-    data = _trainee.task_of(recipe).data.to(device)
-    edges = Edges(data.adjacency.indptr, data.adjacency.indices, recipe.model)
-    first = _trainee.untrained(recipe).state_dict()
+def _reference(recipe: Recipe, samples: Samples, kink: float) -> Found:
+    """On the host if the GPU has no room: the variant must not be blamed for that."""
+    with suppress(torch.OutOfMemoryError):
+        return _reference_on(_trainee.device_of(recipe), recipe, samples, kink)
+    return _reference_on(torch.device("cpu"), recipe, samples, kink)
+
+
+def _reference_on(device: torch.device, recipe: Recipe, samples: Samples, kink: float) -> Found:
+    batch, data = _trainee.probed_batch(recipe).to(device).long(), _trainee.task_of(recipe).data
+    graph, first = data.adjacency.to(device), _trainee.probed_weights(recipe)
+    edges = Edges(graph.indptr, graph.indices, recipe.model)
     weights = {name: w.to(device, torch.float64).requires_grad_() for name, w in first.items()}
     total = 0.0
     for rank, seeds in enumerate(batch.tensor_split(recipe.gpus)):
@@ -82,12 +91,13 @@ def _reference(
             hops = _hops(edges, seeds.unique(), recipe.fanout, samples[rank])
         else:
             continue
-        logits = _plain_gnn.logits(recipe.model, weights, hops, data.features, kink)
+        features = data.features[hops[-1].sources.cpu()].to(device)
+        logits = _plain_gnn.logits(recipe.model, weights, hops, features, kink)
         logits = logits[torch.searchsorted(hops[0].targets, seeds)]
-        loss = _plain_gnn.summed_loss(logits, data.labels[seeds]) / len(batch)
+        loss = _plain_gnn.summed_loss(logits, data.labels[seeds.cpu()].to(device)) / len(batch)
         loss.backward()
         total += float(loss.detach())
-    return total, {name: weight.grad for name, weight in weights.items()}
+    return total, {name: weight.grad.cpu() for name, weight in weights.items()}
 
 
 def _hops(
@@ -109,6 +119,14 @@ def _hops(
             raise Unsound(
                 f"in hop {number + 1}, not each node has drawn its share of its neighbours"
             )
+        _check_spread(edges, keys)
         hops.append(edges.hop(nodes, keys))
         nodes = hops[-1].sources
     return hops
+
+
+def _check_spread(edges: Edges, keys: Tensor) -> None:
+    places = torch.searchsorted(edges.keys, keys) - torch.searchsorted(edges.keys, keys >> 32 << 32)
+    shares = (places.double() + 0.5) / edges.degrees[keys >> 32] - 0.5
+    if abs(float(shares.sum())) > MOST_DEVIATIONS * math.sqrt(len(keys) / 12):
+        raise Unsound("its draws favour one end of their rows")

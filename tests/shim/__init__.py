@@ -6,15 +6,16 @@ launches over a pipe.
 
 import re
 import subprocess
-import tempfile
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from filelock import FileLock
 
 from sparsemark.cuda import host_memory, runtime, sources, streams
+from sparsemark.files import fingerprint
 
 HERE = Path(__file__).parent
 KERNEL = re.compile(r'extern "C" __global__ void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)')
@@ -81,20 +82,38 @@ class Shim:
         monkeypatch.setattr(gpu, "Budget", budget)
         monkeypatch.setattr(generated, "graph_for", generated.GeneratedGraph)
 
+    def built(self, name, build):
+        """A folder that the first of the test processes to ask for it fills."""
+        folder = self.folder / name
+        with FileLock(f"{folder}.lock"):
+            if not (folder / "done").exists():
+                folder.mkdir(exist_ok=True)
+                build(folder)
+                (folder / "done").touch()
+        return folder
+
     def start(self, file, flags, prelude):
-        folder = Path(tempfile.mkdtemp(dir=self.folder))
-        macros = [flag for flag in flags if flag.startswith("-D")]
-        source = sources.source_of(file, prelude)
-        names = KERNEL.findall(
-            subprocess.check_output([*PREPROCESSOR, *macros], input=source, text=True)
-        )
-        table = ", ".join(f'{{"{name}", shim::binder({name})}}' for name in names)
-        (folder / "main.cpp").write_text(
-            f'#include "serve.h"\n{prelude}\n#include "{file}"\n'
-            f"int main() {{ return shim::serve({{{table}}}); }}\n"
-        )
-        includes = [f"-I{HERE}", f"-I{sources.path_of('')}"]
-        subprocess.run([*COMPILER, *macros, *includes, "main.cpp"], cwd=folder, check=True)
+        def precompile(folder):
+            text = "".join(header.read_text() for header in HERE.glob("*.h"))
+            (folder / "system.h").write_text("\n".join(re.findall("#include <.+>", text)))
+            subprocess.run([*COMPILER, "system.h"], cwd=folder, check=True)
+
+        def compile_program(folder):
+            macros = [flag for flag in flags if flag.startswith("-D")]
+            source = sources.source_of(file, prelude)
+            names = KERNEL.findall(
+                subprocess.check_output([*PREPROCESSOR, *macros], input=source, text=True)
+            )
+            table = ", ".join(f'{{"{name}", shim::binder({name})}}' for name in names)
+            (folder / "main.cpp").write_text(
+                f'#include "serve.h"\n{prelude}\n#include "{file}"\n'
+                f"int main() {{ return shim::serve({{{table}}}); }}\n"
+            )
+            system = self.built("system", precompile) / "system.h"
+            includes = [f"-I{HERE}", f"-I{sources.path_of('')}", "-include", system]
+            subprocess.run([*COMPILER, *macros, *includes, "main.cpp"], cwd=folder, check=True)
+
+        folder = self.built(fingerprint([file, flags, prelude]), compile_program)
         return subprocess.Popen(
             folder / "a.out",
             env={"ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0"},
