@@ -1,7 +1,17 @@
-"""Graph neural networks on PyTorch: layers, and full-graph and sampled training."""
+"""Graph neural networks: layers, and full-graph and sampled training. Their use imports PyTorch."""
 
-from sparsemark.gnn.calls import full_trainer, sampled_trainer
-from sparsemark.gnn.layers import GATConv, GCNConv, SAGEConv
-from sparsemark.gnn.network import Network
+from importlib import import_module
+from typing import Any
 
-__all__ = ["GATConv", "GCNConv", "Network", "SAGEConv", "full_trainer", "sampled_trainer"]
+_HOMES = {
+    **dict.fromkeys(("GATConv", "GCNConv", "SAGEConv"), "layers"),
+    **dict.fromkeys(("full_trainer", "sampled_trainer"), "calls"),
+    "Network": "network",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -7,8 +7,8 @@ import torch
 
 from sparsemark.errors import UserError, at_least, unknown
 from sparsemark.gnn import generated, gpu, inputs, trainers
+from sparsemark.gnn.limits import MOST_FANOUT
 from sparsemark.gnn.network import Network
-from sparsemark.gnn.sampler import MOST_FANOUT
 from sparsemark.gnn.training import Data, Regime, Trainer
 
 

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from sparsemark.errors import UserError, unknown
 from sparsemark.gnn.layers import GATConv, GCNConv, Neighbours, Parts, SAGEConv
+from sparsemark.gnn.limits import HEADS
 
 LAYERS = {"gcn": GCNConv, "sage": SAGEConv, "gat": GATConv}
-HEADS = 4
 
 
 def stack(model: str, widths: Sequence[int], kinds: Mapping[str, type] = LAYERS) -> nn.ModuleList:

@@ -11,8 +11,7 @@ from sparsemark.cuda import runtime
 from sparsemark.cuda.runtime import blocks_for
 from sparsemark.cuda.tensors import view
 from sparsemark.gnn.adjacency import Adjacency
-
-MOST_FANOUT = 128
+from sparsemark.gnn.limits import MOST_FANOUT
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from sparsemark.cuda import driver
 from sparsemark.data.sources import Generated, Source
 from sparsemark.data.tasks import Sizes
 from sparsemark.errors import Unsupported, UserError
+from sparsemark.gnn.limits import HEADS
 from sparsemark.harness.spec import Axis, Inputs, Problem, Reporting, Run, Variant, one_of
 
 ASKING = "set the parameter features=generated, or give the data set a `generate` entry"
@@ -34,8 +35,8 @@ def parameters(epochs: int, learning_rate: float) -> dict[str, Axis]:
 
 
 def conflict(model: str, hidden: int, layers: int, **_: Any) -> str | None:
-    uneven = model == "gat" and layers > 1 and hidden % 4
-    return "a GAT's `hidden` must be a multiple of its 4 heads" if uneven else None
+    uneven = model == "gat" and layers > 1 and hidden % HEADS
+    return f"a GAT's `hidden` must be a multiple of its {HEADS} heads" if uneven else None
 
 
 def sizes_for(source: Source, features: str, train_set: str, **_: Any) -> dict[str, int] | None:

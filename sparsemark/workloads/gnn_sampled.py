@@ -4,11 +4,10 @@ import re
 from typing import Any
 
 from sparsemark.errors import UserError
+from sparsemark.gnn.limits import MOST_FANOUT
 from sparsemark.harness.spec import Axis, Inputs, Problem, Variant, Workload, one_of
 from sparsemark.workloads import _training
 from sparsemark.workloads._training import variant
-
-MOST_FANOUT = 128
 
 
 def fanouts(text: str) -> tuple[int, ...]:
