@@ -190,7 +190,6 @@ def bench(
     cases = expand(declared, parameters, options)
     source = _source(config, text, header, columns, text_ids)
     job = Job("bench", workload, source, cases, timing_of(config.timing), config.seed)
-    job.from_source()
     shown = {*list(declared.parameters)[:SHOWN_PARAMETERS], *parameters}
     labels = [
         str(replace(case, parameters={n: v for n, v in case.parameters.items() if n in shown}))

@@ -81,7 +81,8 @@ def test_parameters_and_options_leave_the_fixed_columns_alone(name):
     workload = workload_named(name)
     options = {option for variant in workload.variants.values() for option in variant.options}
     assert not options & set(workload.parameters)
-    assert not {*options, *workload.parameters} & ({*columns.CASE, *columns.OUTCOME} - {"seed"})
+    parameters = set(workload.parameters) - {"seed"}  # It stands in for the config's.
+    assert not {*options, *parameters} & {*columns.CASE, *columns.OUTCOME}
 
 
 MAY_IMPORT = {

@@ -48,6 +48,20 @@ def check_shape(rows: int, cols: int) -> None:
         raise UserError(f"its size is {rows} x {cols}, but a side must be 0 to {MAX_INDEX}")
 
 
+def is_valid(rows: int, cols: int, indptr: Array, indices: Array) -> bool:
+    """Whether these can be read as such a matrix. Its rows need not be sorted."""
+    if (
+        indptr.shape != (rows + 1,)
+        or indices.ndim != 1
+        or {indptr.dtype.kind, indices.dtype.kind} - set("iu")
+    ):
+        return False
+    valid = (indptr[0] == 0) & (indptr[-1] == len(indices)) & (indptr[1:] >= indptr[:-1]).all()
+    if len(indices):
+        valid &= (indices.min() >= 0) & (indices.max() < cols)
+    return bool(valid)
+
+
 def offset_type(entries: int) -> type:
     return np.int32 if entries <= MAX_INDEX else np.int64
 

@@ -29,6 +29,13 @@ class Adjacency:
         """The target of each entry."""
         return torch.repeat_interleave(self.lengths(), output_size=len(self.indices)).int()
 
+    def of_targets(self, values: Tensor) -> Tensor:
+        """For each entry, its target's value."""
+        return values.repeat_interleave(self.lengths(), output_size=len(self.indices))
+
+    def of_sources(self, values: Tensor) -> Tensor:
+        return values.index_select(0, self.indices)
+
     def to(self, device: torch.device | str) -> "Adjacency":
         return replace(self, indptr=self.indptr.to(device), indices=self.indices.to(device))
 
@@ -44,12 +51,12 @@ class Adjacency:
     def with_loops(self, count: int) -> "Adjacency":
         """Each node gets 0 or 1, whatever it had."""
         rows = self.rows()
-        if not count and bool((rows != self.indices).all()):
+        keep = rows != self.indices
+        if not count and bool(keep.all()):
             return self
         loops = torch.arange(self.targets * count, dtype=torch.int32, device=rows.device)
-        keep = rows != self.indices
-        ends = (torch.cat([end[keep], loops]) for end in (rows, self.indices))
-        return from_edges(next(ends), next(ends), (self.targets, self.sources))[0]
+        targets, sources = (torch.cat([end[keep], loops]) for end in (rows, self.indices))
+        return from_edges(targets, sources, (self.targets, self.sources))[0]
 
 
 def from_edges(

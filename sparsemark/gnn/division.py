@@ -105,7 +105,8 @@ class Divider:
 
         chances = self.sampling.chances(self.train, step.sizes[0])
         order = self._scores(step, policy, chances).argsort(descending=True, stable=True)
-        misses = step.mean_size - (step.uses[order].cumsum(0) - step.uses[order])
+        uses = step.uses[order]
+        misses = step.mean_size - (uses.cumsum(0) - uses)
         misses = misses.clamp(min=0) * (MISS_MARGIN * step.sizes[-1] / step.mean_size)
         counts = torch.arange(nodes, device=device)
         rooms = (misses + MISS_DEVIATIONS * misses.sqrt()).ceil().long()

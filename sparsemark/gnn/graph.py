@@ -86,36 +86,31 @@ class Graph:
     def weighted(self, x: Tensor, values: Tensor) -> Tensor:
         return _Weighted.apply(self, values, x)
 
-    def _by_ends(self, of_targets: Tensor | None, of_sources: Tensor | None) -> Tensor:
-        """For each entry, the product of its ends' factors."""
-        own = self.adjacency
-        if of_targets is None:
-            assert of_sources is not None
-            return of_sources.index_select(0, own.indices)
-        values = of_targets.repeat_interleave(own.lengths(), output_size=len(own.indices))
-        return values if of_sources is None else values.mul_(self._by_ends(None, of_sources))
-
     def _degrees_to(self, power: float) -> Tensor:
         lengths = self.adjacency.lengths()
         return torch.where(lengths > 0, lengths.float() ** power, 0)
 
+    def _gcn_weights_of(self, entries: Adjacency) -> Tensor:
+        scales = self._degrees_to(-0.5)
+        return entries.of_targets(scales).mul_(entries.of_sources(scales))
+
     @cached_property
     def _gcn_weights(self) -> Tensor:
-        return self._by_ends(*[self._degrees_to(-0.5)] * 2)
+        return self._gcn_weights_of(self.adjacency)
 
     @cached_property
     def _gcn_weights_back(self) -> Tensor:
         if self.transposed is self:
             return self._gcn_weights
-        return self.transposed._by_ends(*[self._degrees_to(-0.5)] * 2)
+        return self._gcn_weights_of(self.transposed.adjacency)
 
     @cached_property
     def _mean_weights(self) -> Tensor:
-        return self._by_ends(self._degrees_to(-1), None)
+        return self.adjacency.of_targets(self._degrees_to(-1))
 
     @cached_property
     def _mean_weights_back(self) -> Tensor:
-        return self.transposed._by_ends(None, self._degrees_to(-1))
+        return self.transposed.adjacency.of_sources(self._degrees_to(-1))
 
     def normalised(self, x: Tensor) -> Tensor:
         """The sum with weights 1 / sqrt(entries of the target · entries of the source)."""
@@ -148,7 +143,7 @@ class Graph:
         """GAT. `x` is by node, head and column, and scores are by node and head."""
         own, rows, heads = self.adjacency, self.rows, []
         for part, source, target in zip(x.unbind(1), of_sources.T, of_targets.T, strict=True):
-            scores = source.index_select(0, own.indices) + target.index_select(0, rows)
+            scores = own.of_sources(source) + target.index_select(0, rows)
             scores = leaky_relu(scores, slope)
             tops = torch.segment_reduce(scores.detach(), "max", offsets=own.indptr, unsafe=True)
             weights = (scores - tops.index_select(0, rows)).exp()

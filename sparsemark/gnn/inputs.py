@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparsemark.data.csr import as_csr
+from sparsemark.data.csr import as_csr, is_valid
 from sparsemark.errors import UserError
 from sparsemark.gnn.adjacency import Adjacency
 from sparsemark.gnn.training import Data, node_ids
@@ -27,29 +27,21 @@ def checked(matrix: Any, features: Any, labels: Any, train: Any) -> Data:
     nodes = csr.shape[0]
     if csr.shape[1] != nodes:
         raise UserError(f"a graph's matrix is square, and this is {nodes} x {csr.shape[1]}")
-    indptr, indices = tensor_of(csr.indptr), tensor_of(csr.indices)
-    features, labels, train = tensor_of(features), tensor_of(labels), tensor_of(train)
-    if (
-        len(indptr) != nodes + 1
-        or (int(indptr[0]), int(indptr[-1])) != (0, len(indices))
-        or bool((indptr.diff() < 0).any())
-        or not _within(indices, nodes)
-    ):
+    if not is_valid(nodes, nodes, csr.indptr, csr.indices):
         raise UserError(f"the offsets and indices are not those of a graph of {nodes} nodes")
+    features, labels, train = tensor_of(features), tensor_of(labels), tensor_of(train)
     if features.dim() != 2 or len(features) != nodes or len(labels) != nodes:
         raise UserError(f"features and labels need a row for each of the {nodes} nodes")
     train = node_ids("train", train, nodes)
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     if labels.is_floating_point() and labels.dim() == 1:
         raise UserError("labels must be integer classes, or rows of zeros and ones")
-    if not _within(labels[train.to(labels.device)], 2**31 if labels.dim() == 1 else 2):
+    taught, end = labels[train.to(labels.device)], 2**31 if labels.dim() == 1 else 2
+    if taught.numel() and not 0 <= float(taught.min()) <= float(taught.max()) < end:
         raise UserError("a training node has no label, or one that is not a class")
     features = features.detach().float().contiguous()
-    return Data(Adjacency(indptr, indices.int(), nodes), features, labels, train)
-
-
-def _within(values: Tensor, end: int) -> bool:
-    return not values.numel() or 0 <= float(values.min()) <= float(values.max()) < end
+    adjacency = Adjacency(tensor_of(csr.indptr), tensor_of(csr.indices).int(), nodes)
+    return Data(adjacency, features, labels, train)
 
 
 def for_model(data: Data, model: str, sampled: bool, device: torch.device) -> Data:

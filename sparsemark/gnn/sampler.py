@@ -24,7 +24,7 @@ class Sampling:
 
     @property
     def kernels(self) -> runtime.Kernels:
-        offset = f"int{8 * self.adjacency.indptr.itemsize}"
+        offset = runtime.c_type(self.adjacency.indptr)
         return runtime.Kernels("sampling/sample.cu", OFFSET=offset, MOST_FANOUT=MOST_FANOUT)
 
     def bounds(self, seeds: int) -> list[int]:

@@ -34,6 +34,9 @@ class Job:
     timing: Timing
     seed: int
 
+    def __post_init__(self) -> None:
+        self.from_source()  # So that a source is refused before anything runs.
+
     @property
     def known(self) -> Known:
         """Those that its cases use."""

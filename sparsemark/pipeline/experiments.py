@@ -116,11 +116,10 @@ def jobs_of(config: Config, experiment: Experiment) -> list[Job]:
         if twice := _repeated(source.name for source in chosen):
             raise UserError(f"two data sets are called {twice}: name them under `datasets`")
         timing = timing_of(config.timing, section.timing)
-        cases = experiment.cases
-        jobs = [Job(name, section.workload, one, cases, timing, config.seed) for one in chosen]
-        for job in jobs:
-            job.from_source()
-    return jobs
+        return [
+            Job(name, section.workload, source, experiment.cases, timing, config.seed)
+            for source in chosen
+        ]
 
 
 def _experiment(name: str, section: ExperimentSection) -> Experiment:

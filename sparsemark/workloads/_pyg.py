@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch_geometric import nn as pyg
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
+from sparsemark.gnn.adjacency import Adjacency
 from sparsemark.gnn.full import FullPasses
 from sparsemark.gnn.network import Network, stack
 from sparsemark.gnn.training import Data, Learner, Regime, Trainer
@@ -37,16 +38,24 @@ def _make_room_for(*network: object) -> None:
     torch._dynamo.config.fail_on_recompile_limit_hit = True
 
 
+def _graph(own: Adjacency, normalised: bool, form: str) -> tuple[Tensor, ...]:
+    """What the layers take after the features."""
+
+    def edges() -> tuple[Tensor, ...]:
+        pairs = torch.stack([own.indices, own.rows()]).long()
+        return gcn_norm(pairs, None, own.targets, add_self_loops=False) if normalised else (pairs,)
+
+    if form != "csr":
+        return edges()
+    values = edges()[1] if normalised else torch.ones(len(own.indices), device=own.indices.device)
+    parts = (own.indptr.long(), own.indices.long(), values, (own.targets, own.sources))
+    return (torch.sparse_csr_tensor(*parts, check_invariants=False),)
+
+
 def trainer(like: Network, data: Data, regime: Regime, form: str) -> Trainer:
     """`form` is a sparse matrix in `csr`, or an `edge_index`, which may be `compiled`."""
-    learner, own = Learner(PygNetwork(like), data.labels, data.features.device), data.adjacency
-    graph: tuple[Tensor, ...] = (torch.stack([own.indices, own.rows()]).long(),)
-    if like.model == "gcn":
-        graph = gcn_norm(*graph, num_nodes=own.targets, add_self_loops=False)
-    if form == "csr":
-        values = graph[1] if len(graph) > 1 else data.features.new_ones(len(own.indices))
-        parts = (own.indptr.long(), own.indices.long(), values, (own.targets, own.sources))
-        graph = (torch.sparse_csr_tensor(*parts, check_invariants=False),)
+    learner = Learner(PygNetwork(like), data.labels, data.features.device)
+    graph = _graph(data.adjacency, like.model == "gcn", form)
     network = learner.network
     if form == "compiled":
         _make_room_for(like.model, tuple(like.widths), torch.get_float32_matmul_precision())

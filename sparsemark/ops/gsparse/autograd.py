@@ -23,8 +23,7 @@ TYPES = {precision: getattr(torch, name) for name, precision in arrays.PRECISION
 
 def recorded(matrix: Matrix, program: Program, operands: Mapping[str, Any]) -> Any:
     """What the program returns, with gradients for its operands."""
-    with torch.no_grad():
-        program.checked(operands)
+    program.checked(operands)
     given = {name: _aligned(_as_tensor(value)) for name, value in operands.items()}
     for execution in program.executions:
         stage = execution.stage
@@ -93,9 +92,10 @@ class _Stage(torch.autograd.Function):
         names = [feature.name for feature in stage.features]
         kept = dict(zip(names, operands, strict=True))
         kept |= {gradients.RESULT: out, gradients.LEVEL: notes, gradients.WINNER: notes}
-        needed = {name for i in ctx.positions for name in gradients.gradient(stage, i).operands}
         if attention_gradient.suits(stage):
             needed = {*names, gradients.RESULT, gradients.LEVEL}
+        else:
+            needed = {n for i in ctx.positions for n in gradients.gradient(stage, i).operands}
         ctx.names = [name for name in kept if name in needed]
         ctx.save_for_backward(*(kept[name] for name in ctx.names))
         ctx.set_materialize_grads(False)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sparsemark.cuda import runtime
-from sparsemark.data.csr import Csr, check_shape, offset_type
+from sparsemark.data.csr import Csr, check_shape, is_valid, offset_type
 from sparsemark.errors import UserError
 from sparsemark.ops.gsparse import arrays
 from sparsemark.ops.gsparse.pattern import Pattern
@@ -31,7 +31,7 @@ class Matrix:
             check_shape(rows, cols)
             if symmetric and rows != cols:
                 raise UserError(f"a {rows} x {cols} matrix cannot be symmetric")
-            if not _is_valid(rows, cols, indptr, indices):
+            if not is_valid(rows, cols, indptr, indices):
                 raise UserError(
                     f"the offsets and indices are not those of a {rows} x {cols} CSR matrix"
                 )
@@ -61,16 +61,3 @@ def _index_arrays(matrix: Any) -> tuple[Any, Any]:
         f"expected a matrix in CSR format, not {type(matrix).__name__}: convert it first, and "
         "put its edge features in the new order"
     )
-
-
-def _is_valid(rows: int, cols: int, indptr: Any, indices: Any) -> bool:
-    if (
-        indptr.shape != (rows + 1,)
-        or indices.ndim != 1
-        or {indptr.dtype.kind, indices.dtype.kind} - set("iu")
-    ):
-        return False
-    valid = (indptr[0] == 0) & (indptr[-1] == len(indices)) & (indptr[1:] >= indptr[:-1]).all()
-    if len(indices):
-        valid &= (indices.min() >= 0) & (indices.max() < cols)
-    return bool(valid)
