@@ -363,7 +363,7 @@ experiments:
 
   yardstick-spgemm:
     workload: spgemm
-    datasets: &products
+    datasets:
       [arxiv-like, dblp-like, rmat16, web1m, mesh2d, mesh3d, fem3d, email-Enron, ogbl-ddi]
     variants:
       cusparse:
@@ -389,7 +389,7 @@ experiments:
     variants: {pyg: {form: csr}, torch: , auto: }
     baseline: torch
     figures: [speedup, {kind: phases, y: variant}]
-    timing: &epochs {warmup_s: 0.01, max_s: 3}
+    timing: &epochs {warmup_s: 0.01, max_s: 1.5}
 
   yardstick-gnn-sampled:
     workload: gnn_sampled
@@ -446,9 +446,9 @@ experiments:
     figures: [{kind: sweep, x: cache}, {kind: sweep, x: cache, value: hit_rate}]
     timing: *epochs
 
-  spgemm-cpu:
+  spgemm-cpu: &divisions
     workload: spgemm
-    datasets: *products
+    datasets: [arxiv-like, dblp-like, web1m, mesh2d, mesh3d, fem3d, email-Enron, ogbl-ddi]
     variants:
       scipy:
       graphblas:
@@ -459,6 +459,9 @@ experiments:
       - {kind: heatmap, x: division, y: dataset}
       - {kind: loads, x: division, y: load_ms}
     timing: {warmup_s: 0.01, max_s: 1}
+
+  # Apart, as it takes about as long as all of those.
+  spgemm-cpu-rmat: {<<: *divisions, datasets: [rmat16], figures: [speedup]}
 
   spgemm-parts:
     workload: spgemm
@@ -586,7 +589,7 @@ suites:
     - yardstick-gnn-full-large
     - yardstick-gnn-sampled
   gsparse: [gsparse-ablation, gsparse-reordered, gsparse-tuning]
-  products: [spgemm-cpu, spgemm-parts]
+  products: [spgemm-cpu, spgemm-cpu-rmat, spgemm-parts]
   gnn: [gnn-accuracy-full, gnn-accuracy-sampled]
   divide: [divide-budget, divide-micrographs, divide-policies]
   truss: [truss-explorer]

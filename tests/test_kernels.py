@@ -38,11 +38,13 @@ MACROS = {
     "SCORED_EVERY": placement.SCORED_EVERY,
 }
 OWN_MACROS = {
-    "sampling/sample.cu": {"OFFSET": "int64", "MOST_FANOUT": 128},
-    "sampling/fetch.cu": {"WIDTH": 602, "VECTOR": 2},
-    "sampling/blocks.cu": {
+    "gnn/sample.cu": {"OFFSET": "int64", "MOST_FANOUT": 128},
+    "gnn/fetch.cu": {"WIDTH": 602, "VECTOR": 2},
+    "gnn/rectify.cu": {"WIDTH": 256, "VECTOR": 4},
+    "gnn/blocks.cu": {
         "SLOTS": 11,
-        "HEADS": 4,
+        "WIDTH": 256,
+        "READERS": 8,
         "COLUMNS": 64,
         "VECTOR": 4,
         "APART": 0,

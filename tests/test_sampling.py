@@ -15,6 +15,8 @@ torch = pytest.importorskip("torch")
 
 from sparsemark import gnn  # noqa: E402
 from sparsemark.gnn import division, inputs, step, trainers  # noqa: E402
+from sparsemark.gnn.blocks import Block  # noqa: E402
+from sparsemark.gnn.fused_blocks import READERS, FusedBlock  # noqa: E402
 from sparsemark.gnn.sampler import Sampler, Sampling  # noqa: E402
 from sparsemark.gnn.training import Regime  # noqa: E402
 
@@ -90,6 +92,25 @@ def test_chances_follow_their_formula(gpu):
         wanted = 1 - (1 - wanted) * (1 - pattern * draws[:, None]).prod(0)
     found = Sampling(data.adjacency, FANOUT, 0).chances(data.train, 10)
     np.testing.assert_allclose(found.cpu(), wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("width", "heads", "apart"), [(16, 1, True), (7, 1, False), (24, 4, False)]
+)
+def test_gradients_reach_hubs_and_unread_sources_as_in_pytorch(gpu, width, heads, apart):
+    torch.manual_seed(0)
+    slots = (torch.rand(90, 4) ** 3 * 300).int()
+    weights = torch.rand(90, 4, heads) * (torch.rand(90, 4, 1) < 0.9)
+    assert slots[weights[..., 0] > 0].bincount().max() > 2 * READERS
+    given = [torch.randn(310, 5), torch.randn(width, 5), torch.randn(width)]
+    upstream, found = torch.randn(90, width * (1 + apart)), []
+    for kind, device in ((Block, "cpu"), (FusedBlock, gpu)):
+        x, *layer = leaves = [one.to(device, copy=True).requires_grad_() for one in given]
+        block = kind(slots.to(device), weights.to(device))
+        out = block.summed(block.joined([x], *layer, True), block.weights, apart)
+        out.backward(upstream.to(device))
+        found.append([out.detach().cpu(), *(leaf.grad.cpu() for leaf in leaves)])
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("model", ["gcn", "sage", "gat"])

@@ -10,10 +10,17 @@ struct Floats {
 
   // The memory must not change during the launch.
   __device__ static Floats load(const float* address) {
-    const Word word{__ldg(reinterpret_cast<const typename Word::Bits*>(address))};
-    Floats loaded;
-    memcpy(loaded.at, &word, sizeof(at));
-    return loaded;
+    return of(Word{__ldg(reinterpret_cast<const typename Word::Bits*>(address))});
+  }
+
+  __device__ static Floats load_changing(const float* address) {
+    return of(Word{*reinterpret_cast<const typename Word::Bits*>(address)});
+  }
+
+  __device__ static Floats of(const Word& word) {
+    Floats floats;
+    memcpy(floats.at, &word, sizeof(at));
+    return floats;
   }
 
   __device__ void store(float* address) const {

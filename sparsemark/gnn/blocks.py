@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import dropout, embedding_bag, leaky_relu
 
+from sparsemark.gnn import dense
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -19,27 +21,27 @@ class Block:
 
     is_whole = False
     """It has far more sources than targets, so a layer should aggregate first."""
+    joined, finished = staticmethod(dense.joined), staticmethod(dense.finished)
 
     def summed(self, x: Tensor, weights: Tensor, apart: bool = False) -> Tensor:
-        """`x` is by source, head and column, and `weights` by target, slot and head.
+        """A row of `x` has its heads side by side, and `weights` are by target, slot and head.
 
         With `apart` there is one head, and the first slot's term stands before the others' sum.
         """
-        (targets, slots, heads), numbered = (
-            weights.shape,
-            {"device": x.device, "dtype": torch.int32},
-        )
+        targets, slots, heads = weights.shape
+        numbered = {"device": x.device, "dtype": torch.int32}
         places = self.slots[:, None] * heads + torch.arange(heads, **numbered)[:, None]
         starts = torch.arange(0, places.numel(), slots, **numbered)
         starts = torch.stack([starts, starts + 1], 1).flatten() if apart else starts
         how = {"mode": "sum", "per_sample_weights": weights.transpose(1, 2).flatten()}
-        return embedding_bag(places.flatten(), x.flatten(0, 1), starts, **how).view(targets, -1)
+        by_head = x.reshape(len(x) * heads, -1)
+        return embedding_bag(places.flatten(), by_head, starts, **how).view(targets, -1)
 
     def normalised(self, x: Tensor) -> Tensor:
-        return self.summed(x[:, None], self.weights[..., None])
+        return self.summed(x, self.weights[..., None])
 
     def with_mean(self, x: Tensor) -> tuple[Tensor, ...]:
-        return (self.summed(x[:, None], self.weights[..., None], apart=True),)
+        return (self.summed(x, self.weights[..., None], apart=True),)
 
     def attend(
         self, x: Tensor, of_sources: Tensor, of_targets: Tensor, slope: float, drop: float = 0
@@ -50,4 +52,5 @@ class Block:
         scores = of_sources.index_select(0, slots.flatten()).unflatten(0, slots.shape)
         scores = leaky_relu(scores + of_targets.index_select(0, slots[:, 0])[:, None], slope)
         weights = scores.masked_fill(empty[..., None], -torch.inf).softmax(1)
-        return self.summed(x, dropout(weights, drop) if drop else weights).unflatten(1, x.shape[1:])
+        weights = dropout(weights, drop) if drop else weights
+        return self.summed(x.flatten(1), weights).unflatten(1, x.shape[1:])

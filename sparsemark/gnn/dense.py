@@ -1,6 +1,6 @@
 """The layers' dense products, with fewer passes over the activations than autograd would make."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -8,10 +8,19 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
+ThroughRelu = Callable[[Tensor, Tensor], Tensor | None]
+"""Takes a gradient back through a ReLU with this output, in place, and returns its rows' sum."""
+
+
+def _through_relu(gradient: Tensor, out: Tensor) -> Tensor:
+    return torch.ops.aten.threshold_backward(gradient, out, 0, grad_input=gradient).sum(0)
+
 
 class _Joined(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, weight: Tensor, bias: Tensor, relu: bool, *parts: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, weight: Tensor, bias: Tensor, relu: ThroughRelu | None, *parts: Tensor
+    ) -> Tensor:
         first, *others = zip(parts, weight.T.split([p.shape[1] for p in parts]), strict=True)
         fused = relu and not others
         out = (torch._addmm_activation if fused else torch.addmm)(bias, *first)
@@ -19,30 +28,40 @@ class _Joined(torch.autograd.Function):
             out.addmm_(*pair)
         if relu and not fused:
             out.relu_()
+        ctx.relu = relu
         ctx.save_for_backward(weight, out if relu else None, *parts)
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> Any:
-        weight, out, *parts = ctx.saved_tensors
-        if out is not None:
-            torch.ops.aten.threshold_backward(upstream, out, 0, grad_input=upstream)
+        (weight, out, *parts), upstream = ctx.saved_tensors, upstream.contiguous()
+        by_bias = ctx.relu(upstream, out) if ctx.relu else upstream.sum(0)
         weights = weight.split([part.shape[1] for part in parts], 1)
         wanted = zip(weights, ctx.needs_input_grad[3:], strict=True)
         by_weight = torch.cat([upstream.T @ part for part in parts], 1)
         by_parts = (upstream @ own if needed else None for own, needed in wanted)
-        return by_weight, upstream.sum(0), None, *by_parts
+        return by_weight, by_bias, None, *by_parts
 
 
-def joined(parts: Sequence[Tensor], weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
-    """The linear map of the parts side by side.
+def joined_with(back: ThroughRelu) -> Callable[..., Tensor]:
+    def joined(parts: Sequence[Tensor], weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
+        """The linear map of the parts side by side.
 
-    With `relu` it overwrites its result's gradient, so that must be a tensor of its own.
-    """
-    return _Joined.apply(
-        weight, weight.new_zeros(len(weight)) if bias is None else bias, relu, *parts
-    )
+        With `relu` it overwrites its result's gradient, so that must be a tensor of its own.
+        """
+        bias = weight.new_zeros(len(weight)) if bias is None else bias
+        return _Joined.apply(weight, bias, back if relu else None, *parts)
+
+    return joined
+
+
+joined = joined_with(_through_relu)
+
+
+def finished(x: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
+    out = x.clone(memory_format=torch.contiguous_format) if bias is None else x + bias
+    return out.relu_() if relu else out
 
 
 class _Forked(torch.autograd.Function):

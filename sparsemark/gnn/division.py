@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from sparsemark.gnn import gpu
 from sparsemark.gnn.cache import Cache
@@ -103,16 +104,18 @@ class Divider:
         if policy != "none" and rows >= nodes:
             return Share(torch.arange(nodes, dtype=torch.int32, device=device), 0, 1.0)
 
-        chances = self.sampling.chances(self.train, step.sizes[0])
-        order = self._scores(step, policy, chances).argsort(descending=True, stable=True)
-        uses = step.uses[order]
-        misses = step.mean_size - (uses.cumsum(0) - uses)
+        if policy == "none":
+            chances, order = torch.ones(1, device=device), self.train[:0]
+        else:
+            chances = self.sampling.chances(self.train, step.sizes[0])
+            order = self._scores(step, policy, chances).argsort(descending=True, stable=True)
+        misses = step.mean_size - pad(step.uses[order].cumsum(0), (1, 0))
         misses = misses.clamp(min=0) * (MISS_MARGIN * step.sizes[-1] / step.mean_size)
-        counts = torch.arange(nodes, device=device)
+        counts = torch.arange(len(misses), device=device)
         rooms = (misses + MISS_DEVIATIONS * misses.sqrt()).ceil().long()
         rooms = rooms.clamp(self.sampling.bounds(1)[-1], step.sampler.bounds[-1])
         rooms = rooms.minimum(nodes - counts)
-        fitting = (counts + rooms <= rows)[: 1 if policy == "none" else nodes].nonzero()
+        fitting = (counts + rooms <= rows).nonzero()
         if not len(fitting):
             raise self._too_small()
         count = int(fitting[-1])

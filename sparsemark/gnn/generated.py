@@ -8,6 +8,7 @@ from torch.nn.functional import dropout
 
 from sparsemark.cuda.tensors import beside, view
 from sparsemark.data.csr import Csr
+from sparsemark.gnn import fused_dense
 from sparsemark.gnn.adjacency import Adjacency
 from sparsemark.gnn.graph import Graph
 from sparsemark.ops.gsparse.calls import attention, spmm
@@ -15,6 +16,8 @@ from sparsemark.ops.gsparse.matrix import Matrix
 
 
 class GeneratedGraph(Graph):
+    joined, finished = staticmethod(fused_dense.joined), staticmethod(fused_dense.finished)
+
     def __init__(self, adjacency: Adjacency) -> None:
         super().__init__(adjacency)
         shape = (adjacency.targets, adjacency.sources)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import dropout, leaky_relu
 
+from sparsemark.gnn import dense
 from sparsemark.gnn.adjacency import Adjacency
 
 Map = Callable[[Tensor], Tensor]
@@ -52,6 +53,7 @@ class Graph:
 
     is_whole = True
     """It has about as many targets as sources, so a layer should aggregate at its narrower end."""
+    joined, finished = staticmethod(dense.joined), staticmethod(dense.finished)
 
     def __init__(self, adjacency: Adjacency) -> None:
         self.adjacency = adjacency

@@ -14,7 +14,7 @@ from torch.nn.functional import linear
 from torch.nn.functional import normalize as unit_rows
 
 from sparsemark.errors import UserError, at_least, unknown
-from sparsemark.gnn.dense import forked, joined, padded
+from sparsemark.gnn.dense import forked, padded
 from sparsemark.gnn.edge_index import edges_of
 
 Neighbours = Any
@@ -40,11 +40,6 @@ def _in_own_type(forward: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 def _linear(inputs: int, outputs: int, bias: bool = False) -> nn.Linear:
     return nn.Linear(at_least("in_channels", inputs, 1), at_least("out_channels", outputs, 1), bias)
-
-
-def _finished(out: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
-    out = out.clone(memory_format=torch.contiguous_format) if bias is None else out + bias
-    return out.relu_() if relu else out
 
 
 class GCNConv(nn.Module):
@@ -82,7 +77,7 @@ class GCNConv(nn.Module):
         if edge_weight is None and self.normalize:
             return self.on(graph, x)
         if edge_weight is None:
-            return self._around(lambda x: graph.reduced(x, "sum"), x)
+            return self._around(graph, lambda x: graph.reduced(x, "sum"), x)
         if edge_weight.shape != edge_index.shape[1:] or sparse:
             raise UserError("edge_weight must have a number for each column of edge_index")
         weights = edges.weights_of(edge_weight.to(x.dtype))
@@ -90,28 +85,28 @@ class GCNConv(nn.Module):
             degrees = x.new_zeros(len(x)).index_add(0, graph.rows, weights)
             scales = degrees.masked_fill(degrees == 0, torch.inf).rsqrt()
             weights = weights * scales[graph.rows] * scales[graph.adjacency.indices]
-        return self._around(lambda x: graph.weighted(x, weights), x)
+        return self._around(graph, lambda x: graph.weighted(x, weights), x)
 
     def gather(self, graph: Neighbours, x: Tensor) -> Parts:
         return (graph.normalised(x),)
 
     def update(self, graph: Neighbours, parts: Parts, relu: bool = False) -> Tensor:
-        return joined(parts, self.lin.weight, self.bias, relu)
+        return graph.joined(parts, self.lin.weight, self.bias, relu)
 
     def on(self, graph: Neighbours, x: Tensor, relu: bool = False) -> Tensor:
-        return self._around(graph.normalised, x, relu, graph.is_whole)
+        return self._around(graph, graph.normalised, x, relu)
 
     def _around(
         self,
+        graph: Neighbours,
         aggregate: Callable[[Tensor], Tensor],
         x: Tensor,
         relu: bool = False,
-        whole: bool = True,
     ) -> Tensor:
-        if not (whole and self.out_channels < self.in_channels):
-            return self.update(None, (aggregate(x),), relu)
+        if not (graph.is_whole and self.out_channels < self.in_channels):
+            return self.update(graph, (aggregate(x),), relu)
         out = aggregate(linear(x, padded(self.lin.weight)))
-        return _finished(out[:, : self.out_channels], self.bias, relu)
+        return graph.finished(out[:, : self.out_channels], self.bias, relu)
 
 
 class SAGEConv(nn.Module):
@@ -158,7 +153,7 @@ class SAGEConv(nn.Module):
 
     def update(self, graph: Neighbours, parts: Parts, relu: bool = False) -> Tensor:
         weight = torch.cat([self.lin_r.weight, self.lin_l.weight], 1)
-        return joined(parts, weight, self.lin_l.bias, relu)
+        return graph.joined(parts, weight, self.lin_l.bias, relu)
 
     def on(self, graph: Neighbours, x: Tensor, relu: bool = False) -> Tensor:
         if not (graph.is_whole and self.out_channels < x.shape[1]):
@@ -166,7 +161,9 @@ class SAGEConv(nn.Module):
         # One product: a second would make another pass over the wider gradient.
         both = linear(x, torch.cat([padded(self.lin_r.weight), padded(self.lin_l.weight)]))
         own, others = both.chunk(2, 1)
-        return _finished((own + graph.mean(others))[:, : self.out_channels], self.lin_l.bias, relu)
+        return graph.finished(
+            (own + graph.mean(others))[:, : self.out_channels], self.lin_l.bias, relu
+        )
 
 
 class GATConv(nn.Module):
@@ -224,4 +221,4 @@ class GATConv(nn.Module):
         messages = messages.unflatten(1, (self.heads, -1))
         out = graph.attend(messages, *scores.chunk(2, 1), self.negative_slope, drop)
         out = out if out.shape[2] == self.out_channels else out[..., : self.out_channels]
-        return _finished(out.flatten(1) if self.concat else out.mean(1), self.bias, relu)
+        return graph.finished(out.flatten(1) if self.concat else out.mean(1), self.bias, relu)

@@ -1,4 +1,4 @@
-"""Neighbour sampling on the GPU: see kernels/sampling/sample.cu. It never waits for the host."""
+"""Neighbour sampling on the GPU: see kernels/gnn/sample.cu. It never waits for the host."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Sampling:
     @property
     def kernels(self) -> runtime.Kernels:
         offset = runtime.c_type(self.adjacency.indptr)
-        return runtime.Kernels("sampling/sample.cu", OFFSET=offset, MOST_FANOUT=MOST_FANOUT)
+        return runtime.Kernels("gnn/sample.cu", OFFSET=offset, MOST_FANOUT=MOST_FANOUT)
 
     def bounds(self, seeds: int) -> list[int]:
         """The most nodes of each level. The seeds are level 0, and a level holds the one before."""

@@ -1,0 +1,70 @@
+"""A layer's bias and ReLU on kernels of their own: see kernels/gnn/rectify.cu. All is fp32."""
+
+import math
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from sparsemark.cuda import runtime
+from sparsemark.cuda.runtime import blocks_for
+from sparsemark.cuda.tensors import beside, view
+from sparsemark.gnn import dense
+
+THREADS_EACH = 2048
+"""As many as a multiprocessor holds."""
+
+
+def vectors_in(width: int, columns: int | None = None) -> int:
+    """A vector never reaches across two heads of so many columns."""
+    return width // math.gcd(4, columns or width)
+
+
+def write_and_sum(
+    kernels: runtime.Kernels, name: str, out: Tensor, vectors: int, *arguments: Any
+) -> Tensor:
+    """Launches a kernel on kernels/gnn/columns.cuh, and returns the sum of the rows it wrote."""
+    resident = runtime.device().multiprocessors * THREADS_EACH
+    stride = max(1, min(len(out), resident // vectors))
+    sums = out.new_empty(stride, *out.shape[1:])
+    blocks = blocks_for(stride * vectors)
+    kernels.launch(name, blocks, len(out), stride, view(out), view(sums), *arguments)
+    return sums.sum(0).flatten()
+
+
+@cache
+def _kernels(width: int) -> runtime.Kernels:
+    return runtime.Kernels("gnn/rectify.cu", WIDTH=width, VECTOR=width // vectors_in(width))
+
+
+def _through_relu(gradient: Tensor, out: Tensor) -> Tensor:
+    width = out.shape[1]
+    with beside(out):
+        return write_and_sum(_kernels(width), "pass_back", gradient, vectors_in(width), view(out))
+
+
+class _Rectified(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, bias: Tensor) -> Tensor:
+        x, (rows, width) = x.contiguous(), x.shape
+        out, blocks = torch.empty_like(x), blocks_for(rows * vectors_in(width))
+        with beside(x):
+            _kernels(width).launch("rectify", blocks, rows, view(x), view(bias), view(out))
+        ctx.save_for_backward(out)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> Any:
+        upstream = upstream.contiguous()
+        return upstream, _through_relu(upstream, *ctx.saved_tensors)
+
+
+joined = dense.joined_with(_through_relu)
+
+
+def finished(x: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
+    """With `relu` it overwrites its result's gradient, as `joined` does."""
+    return _Rectified.apply(x, bias) if relu and bias is not None else dense.finished(x, bias, relu)
