@@ -389,7 +389,7 @@ experiments:
     variants: {pyg: {form: csr}, torch: , auto: }
     baseline: torch
     figures: [speedup, {kind: phases, y: variant}]
-    timing: &epochs {warmup_s: 0.01, max_s: 1.5}
+    timing: &epochs {warmup_s: 0.01, max_s: 1}
 
   yardstick-gnn-sampled:
     workload: gnn_sampled
@@ -418,11 +418,12 @@ experiments:
     figures: [learning, {kind: sweep, x: seed, value: test_metric}]
     timing: *capped
 
+  # From half to twice the 3.7 GiB that an undivided step takes without a cache.
   divide-budget:
     workload: gnn_sampled
     datasets: [products-like]
     parameters:
-      {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.5, 2.25, 3, 4, 6]}
+      {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.85, 2.8, 4, 4.4, 7.4]}
     variants: [uncached, degree-cache, presample-cache, {divide: {micrographs: 1}}, auto]
     baseline: uncached
     figures: [{kind: sweep, x: memory_gib}, {kind: sweep, x: memory_gib, value: hit_rate}]
@@ -431,8 +432,8 @@ experiments:
   divide-micrographs:
     workload: gnn_sampled
     datasets: [products-like]
-    parameters: {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.5, 3]}
-    variants: {divide: {micrographs: [1, 2, 4, 8, 16, 32]}, auto: }
+    parameters: {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.85, 2.8]}
+    variants: {divide: {micrographs: [2, 3, 4, 6, 8, 12, 16]}, auto: }
     baseline: divide
     figures: [{kind: sweep, x: micrographs}, {kind: sweep, x: micrographs, value: hit_rate}]
     timing: *epochs

@@ -31,6 +31,12 @@ def empty_tuning_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SPARSEMARK_CACHE", str(tmp_path / "cache"))
 
 
+@pytest.fixture(autouse=True)
+def own_gpu_locks(tmp_path_factory, monkeypatch):
+    """No test depends on a time, so none need wait for another."""
+    monkeypatch.setattr("sparsemark.harness.gpu_lock.LOCKS", tmp_path_factory.getbasetemp())
+
+
 @pytest.fixture(scope="session")
 def shim(tmp_path_factory):
     base = tmp_path_factory.getbasetemp()

@@ -110,7 +110,7 @@ extern "C" __global__ void collect(int64 sources, int64 stride, float* by_x, flo
       slot = readers[source * READERS + (turn + 1) % READERS];
       sum.add(Vector::load(upstream + place.result(own)), weights[place.weight(own)]);
     }
-    return rectified ? through_relu(output, sum) : sum;
+    return rectified ? through_relu(signs_of(output), sum) : sum;
   });
 }
 

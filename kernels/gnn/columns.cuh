@@ -6,11 +6,20 @@
 
 using Vector = Floats<VECTOR>;
 
-// The gradient before a ReLU, from the ReLU's output and the gradient after it.
-__device__ inline Vector through_relu(const Vector& output, Vector gradient) {
+// Bit i tells whether a ReLU's output i is positive, which is all that its gradient needs.
+__device__ inline uint8 signs_of(const Vector& output) {
+  uint8 signs = 0;
 #pragma unroll
   for (int i = 0; i < VECTOR; ++i) {
-    gradient.at[i] = output.at[i] > 0 ? gradient.at[i] : 0;
+    signs |= (output.at[i] > 0) << i;
+  }
+  return signs;
+}
+
+__device__ inline Vector through_relu(uint8 signs, Vector gradient) {
+#pragma unroll
+  for (int i = 0; i < VECTOR; ++i) {
+    gradient.at[i] = signs >> i & 1 ? gradient.at[i] : 0;
   }
   return gradient;
 }

@@ -1,15 +1,19 @@
 """The layers' dense products, with fewer passes over the activations than autograd would make."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
-ThroughRelu = Callable[[Tensor, Tensor], Tensor | None]
-"""Takes a gradient back through a ReLU with this output, in place, and returns its rows' sum."""
+
+class Relu(NamedTuple):
+    keep: Callable[[Tensor], Tensor | None]
+    """What `back` needs of the output."""
+    back: Callable[[Tensor, Any], Tensor | None]
+    """Takes a gradient back through it, in place, and returns the sum of its rows."""
 
 
 def _through_relu(gradient: Tensor, out: Tensor) -> Tensor:
@@ -19,7 +23,7 @@ def _through_relu(gradient: Tensor, out: Tensor) -> Tensor:
 class _Joined(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, weight: Tensor, bias: Tensor, relu: ThroughRelu | None, *parts: Tensor
+        ctx: Any, weight: Tensor, bias: Tensor, relu: Relu | None, *parts: Tensor
     ) -> Tensor:
         first, *others = zip(parts, weight.T.split([p.shape[1] for p in parts]), strict=True)
         fused = relu and not others
@@ -29,14 +33,14 @@ class _Joined(torch.autograd.Function):
         if relu and not fused:
             out.relu_()
         ctx.relu = relu
-        ctx.save_for_backward(weight, out if relu else None, *parts)
+        ctx.save_for_backward(weight, relu.keep(out) if relu else None, *parts)
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> Any:
-        (weight, out, *parts), upstream = ctx.saved_tensors, upstream.contiguous()
-        by_bias = ctx.relu(upstream, out) if ctx.relu else upstream.sum(0)
+        (weight, kept, *parts), upstream = ctx.saved_tensors, upstream.contiguous()
+        by_bias = ctx.relu.back(upstream, kept) if ctx.relu else upstream.sum(0)
         weights = weight.split([part.shape[1] for part in parts], 1)
         wanted = zip(weights, ctx.needs_input_grad[3:], strict=True)
         by_weight = torch.cat([upstream.T @ part for part in parts], 1)
@@ -44,19 +48,19 @@ class _Joined(torch.autograd.Function):
         return by_weight, by_bias, None, *by_parts
 
 
-def joined_with(back: ThroughRelu) -> Callable[..., Tensor]:
+def joined_with(how: Relu) -> Callable[..., Tensor]:
     def joined(parts: Sequence[Tensor], weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
         """The linear map of the parts side by side.
 
         With `relu` it overwrites its result's gradient, so that must be a tensor of its own.
         """
         bias = weight.new_zeros(len(weight)) if bias is None else bias
-        return _Joined.apply(weight, bias, back if relu else None, *parts)
+        return _Joined.apply(weight, bias, how if relu else None, *parts)
 
     return joined
 
 
-joined = joined_with(_through_relu)
+joined = joined_with(Relu(lambda out: out, _through_relu))
 
 
 def finished(x: Tensor, bias: Tensor | None, relu: bool) -> Tensor:

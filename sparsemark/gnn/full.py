@@ -6,24 +6,52 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sparsemark.gnn import gpu
 from sparsemark.gnn.graph import Graph
 from sparsemark.gnn.network import Network
-from sparsemark.gnn.training import Learner, Watcher
+from sparsemark.gnn.training import Data, Learner, Watcher
+
+MOST_REPLAYED = 1 << 26
+"""Entries, and floats of the widest activations. Beyond this the host keeps ahead of the GPU, and a
+CUDA graph would only keep its memory from other uses."""
+
+
+def is_worth_replaying(network: Network, data: Data) -> bool:
+    size = len(data.adjacency.indices) + len(data.features) * max(network.widths[1:])
+    return data.features.is_cuda and size <= MOST_REPLAYED
 
 
 class FullPasses:
-    def __init__(self, learner: Learner, forward: Callable[[], Tensor], train: Tensor) -> None:
-        """It makes one pass, so that whatever is planned at first use is planned here."""
-        self._learner, self._forward = learner, forward
-        self.backpropagate(train, 0, 0.0)
+    def __init__(
+        self, learner: Learner, forward: Callable[[], Tensor], train: Tensor, replayed: bool
+    ) -> None:
+        """It makes one pass, so that whatever is planned at first use is planned here.
+
+        A pass that is `replayed` is one launch, of a CUDA graph.
+        """
+        nodes, weights = train.clone(), torch.zeros(len(train), device=train.device)
+
+        def forward_and_backward() -> None:
+            with learner.phases("forward"):
+                logits = forward().index_select(0, nodes)
+            with learner.phases("backward"):
+                learner.backward(logits, nodes, weights)
+
+        self._phases, self._forward = learner.phases, forward
+        self._nodes, self._weights = nodes, weights
+        self._stepwise = self._run = forward_and_backward
+        if replayed:
+            self._run = gpu.captured(forward_and_backward)
+        else:
+            forward_and_backward()
 
     def backpropagate(
         self, nodes: Tensor, step: int, weight: float, watcher: Watcher | None = None
     ) -> None:
-        with self._learner.phases("forward"):
-            logits = self._forward().index_select(0, nodes)
-        with self._learner.phases("backward"):
-            self._learner.backward(logits, nodes, weight)
+        """`nodes` are all training nodes, in any order."""
+        self._nodes.copy_(nodes)
+        self._weights.fill_(weight)
+        (self._stepwise if self._phases.is_timing else self._run)()
 
     @torch.no_grad()
     def predict(self, nodes: Tensor) -> Tensor:

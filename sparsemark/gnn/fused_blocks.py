@@ -25,6 +25,9 @@ class Rectified(NamedTuple):
     bias: Tensor | None
 
 
+_joined_for_a_reader = dense.joined_with(dense.Relu(lambda _: None, lambda *_: None))
+
+
 @cache
 def _kernels(slots: int, heads: int, columns: int, apart: bool) -> tuple[runtime.Kernels, int]:
     """With the vectors of a row."""
@@ -89,7 +92,7 @@ class FusedBlock(Block):
 
     @staticmethod
     def joined(parts: Sequence[Tensor], weight: Tensor, bias: Tensor | None, relu: bool) -> Any:
-        out = dense.joined_with(lambda *_: None)(parts, weight, bias, relu)
+        out = _joined_for_a_reader(parts, weight, bias, relu)
         return Rectified(out, bias) if relu else out
 
     def summed(self, x: Tensor | Rectified, weights: Tensor, apart: bool = False) -> Tensor:

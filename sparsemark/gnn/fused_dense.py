@@ -1,7 +1,7 @@
 """A layer's bias and ReLU on kernels of their own: see kernels/gnn/rectify.cu. All is fp32."""
 
 import math
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -39,20 +39,26 @@ def _kernels(width: int) -> runtime.Kernels:
     return runtime.Kernels("gnn/rectify.cu", WIDTH=width, VECTOR=width // vectors_in(width))
 
 
-def _through_relu(gradient: Tensor, out: Tensor) -> Tensor:
-    width = out.shape[1]
-    with beside(out):
-        return write_and_sum(_kernels(width), "pass_back", gradient, vectors_in(width), view(out))
+def _signs(name: str, *tensors: Tensor) -> Tensor:
+    """Launches a kernel that notes them."""
+    rows, width = tensors[0].shape
+    signs = tensors[0].new_empty(rows, vectors_in(width), dtype=torch.uint8)
+    with beside(signs):
+        _kernels(width).launch(name, blocks_for(signs.numel()), rows, *map(view, (*tensors, signs)))
+    return signs
+
+
+def _through_relu(gradient: Tensor, signs: Tensor) -> Tensor:
+    kernels = _kernels(gradient.shape[1])
+    with beside(signs):
+        return write_and_sum(kernels, "pass_back", gradient, signs.shape[1], view(signs))
 
 
 class _Rectified(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, bias: Tensor) -> Tensor:
-        x, (rows, width) = x.contiguous(), x.shape
-        out, blocks = torch.empty_like(x), blocks_for(rows * vectors_in(width))
-        with beside(x):
-            _kernels(width).launch("rectify", blocks, rows, view(x), view(bias), view(out))
-        ctx.save_for_backward(out)
+        out = x.new_empty(x.shape)
+        ctx.save_for_backward(_signs("rectify", x.contiguous(), bias, out))
         return out
 
     @staticmethod
@@ -62,7 +68,7 @@ class _Rectified(torch.autograd.Function):
         return upstream, _through_relu(upstream, *ctx.saved_tensors)
 
 
-joined = dense.joined_with(_through_relu)
+joined = dense.joined_with(dense.Relu(partial(_signs, "note_signs"), _through_relu))
 
 
 def finished(x: Tensor, bias: Tensor | None, relu: bool) -> Tensor:

@@ -1,4 +1,4 @@
-"""All that sampled training asks of PyTorch's CUDA module: streams, graphs and a memory budget."""
+"""All that training asks of PyTorch's CUDA module: streams, graphs and a memory budget."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager

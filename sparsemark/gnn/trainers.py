@@ -21,7 +21,8 @@ def on_whole_graph(
 ) -> Trainer:
     learner = Learner(network, data.labels, data.features.device)
     forward = full.forward_on(kind(data.adjacency), network, data.features)
-    return Trainer(learner, full.FullPasses(learner, forward, data.train), data.train, regime)
+    passes = full.FullPasses(learner, forward, data.train, full.is_worth_replaying(network, data))
+    return Trainer(learner, passes, data.train, regime)
 
 
 def on_plain_samples(

@@ -72,6 +72,10 @@ class Phases:
         self._device = device
         self._totals: dict[str, float] | None = None
 
+    @property
+    def is_timing(self) -> bool:
+        return self._totals is not None
+
     @contextmanager
     def timing(self) -> Iterator[dict[str, float]]:
         self._totals = defaultdict(float)

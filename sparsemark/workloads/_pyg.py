@@ -8,7 +8,7 @@ from torch_geometric import nn as pyg
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from sparsemark.gnn.adjacency import Adjacency
-from sparsemark.gnn.full import FullPasses
+from sparsemark.gnn.full import FullPasses, is_worth_replaying
 from sparsemark.gnn.network import Network, stack
 from sparsemark.gnn.training import Data, Learner, Regime, Trainer
 
@@ -60,5 +60,6 @@ def trainer(like: Network, data: Data, regime: Regime, form: str) -> Trainer:
     if form == "compiled":
         _make_room_for(like.model, tuple(like.widths), torch.get_float32_matmul_precision())
         network = torch.compile(network)
-    passes = FullPasses(learner, lambda: network(data.features, *graph), data.train)
+    replayed = form != "csr" and is_worth_replaying(like, data)  # That one waits for the host.
+    passes = FullPasses(learner, lambda: network(data.features, *graph), data.train, replayed)
     return Trainer(learner, passes, data.train, regime)
