@@ -423,7 +423,7 @@ experiments:
     workload: gnn_sampled
     datasets: [products-like]
     parameters:
-      {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.85, 2.8, 4, 4.4, 7.4]}
+      {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.85, 2.8, 4.1, 7.4]}
     variants: [uncached, degree-cache, presample-cache, {divide: {micrographs: 1}}, auto]
     baseline: uncached
     figures: [{kind: sweep, x: memory_gib}, {kind: sweep, x: memory_gib, value: hit_rate}]
@@ -433,7 +433,7 @@ experiments:
     workload: gnn_sampled
     datasets: [products-like]
     parameters: {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.85, 2.8]}
-    variants: {divide: {micrographs: [2, 3, 4, 6, 8, 12, 16]}, auto: }
+    variants: {divide: {micrographs: [2, 3, 4, 6, 8, 12]}, auto: }
     baseline: divide
     figures: [{kind: sweep, x: micrographs}, {kind: sweep, x: micrographs, value: hit_rate}]
     timing: *epochs

@@ -14,7 +14,7 @@ from tests.conftest import HAS_GPU, needs_gpu
 torch = pytest.importorskip("torch")
 
 from sparsemark import gnn  # noqa: E402
-from sparsemark.gnn import division, inputs, step, trainers  # noqa: E402
+from sparsemark.gnn import division, inputs, plain_sampling, step, trainers  # noqa: E402
 from sparsemark.gnn.blocks import Block  # noqa: E402
 from sparsemark.gnn.fused_blocks import READERS, FusedBlock  # noqa: E402
 from sparsemark.gnn.sampler import Sampler, Sampling  # noqa: E402
@@ -80,6 +80,18 @@ def test_every_subset_of_neighbours_is_equally_likely(request, kernel):
     assert len(subsets) == 10
     assert (subsets.diff() > 0).all()
     assert scipy.stats.chisquare(counts).pvalue > 0.001
+
+
+@pytest.mark.parametrize("fanout", [1, 2, 3, 6, 10, 18])
+def test_drawing_all_turns_at_once_is_floyds_algorithm(fanout):
+    degrees, turns = torch.arange(3000) % (2 * fanout + 2), torch.arange(fanout)[:, None]
+    found = plain_sampling._distinct(degrees, turns, torch.Generator().manual_seed(0))
+    highest = (degrees - fanout).clamp(min=0) + turns
+    wanted = torch.randint(2**62, highest.shape, generator=torch.Generator().manual_seed(0))
+    wanted %= highest + 1
+    for turn in range(fanout):
+        wanted[turn] = highest[turn].where((wanted[:turn] == wanted[turn]).any(0), wanted[turn])
+    assert torch.equal(found, wanted)
 
 
 def test_chances_follow_their_formula(gpu):

@@ -30,7 +30,9 @@ class Block:
         """
         targets, slots, heads = weights.shape
         numbered = {"device": x.device, "dtype": torch.int32}
-        places = self.slots[:, None] * heads + torch.arange(heads, **numbered)[:, None]
+        places = self.slots
+        if heads > 1:
+            places = places[:, None] * heads + torch.arange(heads, **numbered)[:, None]
         starts = torch.arange(0, places.numel(), slots, **numbered)
         starts = torch.stack([starts, starts + 1], 1).flatten() if apart else starts
         how = {"mode": "sum", "per_sample_weights": weights.transpose(1, 2).flatten()}

@@ -13,6 +13,23 @@ from sparsemark.gnn.blocks import Block
 from sparsemark.gnn.training import Data, Learner, Regime, Watcher
 
 
+def _distinct(degrees: Tensor, turns: Tensor, random: torch.Generator) -> Tensor:
+    """Floyd's algorithm with all turns at once, by turn and node.
+
+    A turn takes its highest place if its draw is taken: by an equal draw before it, or as the
+    highest place of an earlier turn. Chains of those are followed by pointer jumping.
+    """
+    lowest = (degrees - len(turns)).clamp(min=0)
+    highest = lowest + turns
+    draws = torch.randint(2**62, highest.shape, generator=random, device=degrees.device)
+    draws %= highest + 1
+    repeated = (draws[:, None] == draws).logical_and_(turns[:, None] > turns).any(1)
+    earlier = torch.where(repeated | (draws < lowest), turns, draws - lowest)
+    for _ in range(max(len(turns) - 2, 0).bit_length()):
+        earlier = earlier.gather(0, earlier)
+    return torch.where(repeated.gather(0, earlier), highest, draws)
+
+
 class PlainPasses:
     def __init__(self, learner: Learner, data: Data, fanout: Sequence[int], regime: Regime) -> None:
         """`fanout` begins at the seeds."""
@@ -60,15 +77,10 @@ class PlainPasses:
             return network(blocks, gathered)
 
     def _draw(self, nodes: Tensor, fanout: int) -> tuple[Tensor, Tensor]:
-        """Floyd's algorithm. An empty slot names the target, with weight 0."""
+        """An empty slot names the target, with weight 0."""
         indptr, indices, device = self._adjacency.indptr, self._adjacency.indices, nodes.device
         degrees, turns = self._degrees[nodes], torch.arange(fanout, device=device)[:, None]
-        highest = (degrees - fanout).clamp(min=0) + turns
-        places = torch.randint(2**62, highest.shape, generator=self._random, device=device)
-        places %= highest + 1
-        for turn in range(1, fanout):
-            taken = (places[:turn] == places[turn]).any(0)
-            torch.where(taken, highest[turn], places[turn], out=places[turn])
+        places = _distinct(degrees, turns, self._random)
         real = turns < degrees
         drawn = indices[(indptr[nodes] + places) * real] if len(indices) else nodes
         slots = torch.cat([nodes[None], torch.where(real, drawn, nodes)]).T.contiguous()
