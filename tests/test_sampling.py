@@ -1,6 +1,7 @@
 """Sampling, the cache and the division into micrographs."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 import scipy.stats
@@ -9,7 +10,7 @@ from sparsemark import UserError
 from sparsemark.data import tasks
 from sparsemark.data.csr import from_scipy
 from sparsemark.data.generators import generate
-from tests.conftest import HAS_GPU, needs_gpu
+from tests.conftest import HAS_GPU, ROOT, needs_gpu
 
 torch = pytest.importorskip("torch")
 
@@ -169,6 +170,16 @@ def test_auto_divides_where_it_must_and_leaves_the_model_untouched(gpu):
     assert torch.equal(trainer.learner.visits, trainer.train.bincount(minlength=300).int())
 
 
+def test_the_model_of_overlap_explains_the_recorded_sweep():
+    rows = pd.read_parquet(ROOT / "results/h100/tables/divide-micrographs.parquet")
+    rows = rows[(rows.variant == "divide") & (rows.status == "ok")]
+    phases = rows[[f"phase_{name}_ms" for name in ("sample", "fetch", "gather", "compute")]]
+    rows["modelled"] = [division.overlapped_ms(*times) for times in phases.to_numpy()]
+    np.testing.assert_allclose(rows.modelled, rows.run_ms, rtol=0.1)
+    for _, sweep in rows.groupby("memory_gib"):
+        assert sweep.run_ms[sweep.modelled.idxmin()] < 1.05 * sweep.run_ms.min()
+
+
 @needs_gpu
 def test_the_budget_holds_and_division_trains_where_one_part_cannot():
     from sparsemark.harness.memory import device_peak
@@ -182,7 +193,7 @@ def test_the_budget_holds_and_division_trains_where_one_part_cannot():
         trainer = gnn.sampled_trainer(network, *given, batch=8000, memory_gib=0.5)
         losses.extend([trainer.epoch(), trainer.epoch(), trainer])
 
-    with pytest.raises((MemoryError, torch.OutOfMemoryError)):
+    with pytest.raises(MemoryError, match="cannot hold"):
         trainers.on_micrographs(network, inputs.checked(*given), Regime(8000), (15, 10, 5), 0.5, 1)
     assert 0.3 < device_peak(train) / 2**30 <= 0.5
     assert losses[1] < losses[0]

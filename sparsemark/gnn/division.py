@@ -26,6 +26,13 @@ SPARE_BYTES = 24 << 20
 """For what is allocated later and is small, as the allocator takes up to 20 MiB at a time."""
 MISS_MARGIN = 1.05
 MISS_DEVIATIONS = 6
+CONTENTION = 0.4
+"""A fetch delays the step beside it by this share of its own time, as measured on an H100."""
+
+
+def overlapped_ms(sample: float, fetch: float, gather: float, compute: float) -> float:
+    """From the times of the phases when each runs alone."""
+    return gather + max(compute + CONTENTION * fetch, sample + fetch)
 
 
 class Share(NamedTuple):
@@ -60,7 +67,7 @@ class Divider:
 
     def _step(self, micrographs: int) -> Step:
         if self.budget.left() < SPARE_BYTES:
-            raise self._too_small()
+            raise gpu.too_small(self.budget.most)
         return Step(self.learner, self.sampling, self.train, math.ceil(self.batch / micrographs))
 
     def _fastest(self, policy: str) -> tuple[int, Step | None]:
@@ -79,7 +86,7 @@ class Divider:
                 if busy_ms >= least_ms:
                     return best, step if best == count else None
         if not best:
-            raise self._too_small()
+            raise gpu.too_small(self.budget.most)
         return best, None
 
     def _predicted(self, step: Step, hit_rate: float) -> tuple[float, float]:
@@ -95,7 +102,8 @@ class Divider:
             min(phases[name] for phases in times)
             for name in ("sample", "fetch", "gather", "compute")
         )
-        return gather + max(compute, sample), gather + max(compute, sample + fetch * (1 - hit_rate))
+        busy, total = (overlapped_ms(sample, fetch * n, gather, compute) for n in (0, 1 - hit_rate))
+        return busy, total
 
     def _share(self, step: Step, policy: str) -> Share:
         """The most nodes that can be cached, with room for the misses that then remain."""
@@ -117,7 +125,7 @@ class Divider:
         rooms = rooms.minimum(nodes - counts)
         fitting = (counts + rooms <= rows).nonzero()
         if not len(fitting):
-            raise self._too_small()
+            raise gpu.too_small(self.budget.most)
         count = int(fitting[-1])
         hit_rate = float(chances[order[:count]].sum() / chances.sum())
         return Share(order[:count].int().sort().values, int(rooms[count]), hit_rate)
@@ -133,8 +141,3 @@ class Divider:
         if policy == "presample":
             return survey(step.sampler, trials(self.train, step.sizes[0], PRESAMPLED, SURVEYED))[1]
         return chances
-
-    def _too_small(self) -> MemoryError:
-        return MemoryError(
-            f"{self.budget.most / 2**30:.3g} GiB cannot hold the graph, a step and its features"
-        )

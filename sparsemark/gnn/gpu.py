@@ -59,6 +59,10 @@ def _reserved() -> int:
     return torch.cuda.memory_reserved()
 
 
+def too_small(budget: int) -> MemoryError:
+    return MemoryError(f"{budget / 2**30:.3g} GiB cannot hold the graph, a step and its features")
+
+
 class Budget:
     """A bound on what is taken from the GPU from now on. CuPy takes its memory from PyTorch."""
 
@@ -84,6 +88,8 @@ class Budget:
         try:
             with torch.cuda.stream(self._own):
                 yield
+        except torch.OutOfMemoryError as error:
+            raise too_small(self.most) from error
         finally:
             torch.cuda.synchronize()
             torch.cuda.set_per_process_memory_fraction(before)
