@@ -147,10 +147,8 @@ def phases(comparison: Comparison, spec: FigureSpec) -> Figure:
     figure = _stacked(replace(comparison, rows=rows), y, labels, measures(spec.with_plan)[1], parts)
     if y not in ("dataset", "variant"):
         figure.supylabel(y)
-    note = (
-        f"{', '.join(rows.variant.unique())} at its fastest setting. Timing phases may slow a run"
-    )
-    style.footnote(figure, rows, note)
+    whose = "Each variant" if y == "variant" else ", ".join(rows.variant.unique())
+    style.footnote(figure, rows, f"{whose} at its fastest setting. Timing phases may slow a run")
     return figure
 
 

@@ -1,6 +1,7 @@
 """Figures over a grid: time along one axis, speedup over two, and what each option costs."""
 
 import textwrap
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -46,7 +47,7 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
     lines, stars = {}, []
     for ax, (title, group) in zip(axes, facets, strict=True):
-        failures: dict[int, list[str]] = {}
+        failures: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for index, variant in enumerate(variants):
             best = fastest(group[group.variant == variant], [x], time)
             stars += _mark_choice(ax, best, x, levels, shown, index)
@@ -61,12 +62,12 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
                 labels[variant] = f"{_label(rows, variant, [x])}, unconstrained"
             for position, row in enumerate(best.itertuples()):
                 if row.status in style.FAILURE_MARKS and not (level and position):
-                    mark = f"{variant} {style.FAILURE_MARKS[row.status]}"
-                    failures.setdefault(position, []).append(mark)
+                    failures[position][style.FAILURE_MARKS[row.status]].append(variant)
                 elif row.status == "ok" and row.check == "none":
                     ax.annotate(" ?", (position, getattr(row, shown)), fontsize=style.SMALL)
         level_text = len(facets) == 1 and len(levels) <= 5
-        for position, marks in failures.items():
+        for position, failed in failures.items():
+            marks = [f"{_named(names)} {mark}" for mark, names in failed.items()]
             ax.text(
                 position,
                 0.02,
@@ -94,6 +95,11 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     style.legend(figure, list(lines.values()), list(labels.values()))
     style.footnote(figure, rows)
     return figure
+
+
+def _named(variants: list[str]) -> str:
+    """More names would cover the lines."""
+    return ", ".join(variants) if len(variants) <= 2 else f"{len(variants)} variants"
 
 
 def _mark_choice(
