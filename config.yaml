@@ -378,7 +378,6 @@ experiments:
     parameters: &models {model: [gcn, sage, gat], epochs: 2}
     variants: [pyg, torch, auto]
     baseline: torch
-    figures: [speedup, {kind: phases, y: variant}]
     timing: *capped
 
   # PyG's other forms make a message for each edge, and these graphs have too many.
