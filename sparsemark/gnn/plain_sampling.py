@@ -12,6 +12,9 @@ from torch import Tensor
 from sparsemark.gnn.blocks import Block
 from sparsemark.gnn.training import Data, Learner, Regime, Watcher
 
+COMPARED_TURNS = 16
+"""With all others at a time, or memory would grow with the square of the fanout."""
+
 
 def _distinct(degrees: Tensor, turns: Tensor, random: torch.Generator) -> Tensor:
     """Floyd's algorithm with all turns at once, by turn and node.
@@ -23,7 +26,10 @@ def _distinct(degrees: Tensor, turns: Tensor, random: torch.Generator) -> Tensor
     highest = lowest + turns
     draws = torch.randint(2**62, highest.shape, generator=random, device=degrees.device)
     draws %= highest + 1
-    repeated = (draws[:, None] == draws).logical_and_(turns[:, None] > turns).any(1)
+    pieces = zip(draws.split(COMPARED_TURNS), turns.split(COMPARED_TURNS), strict=True)
+    repeated = torch.cat(
+        [(own[:, None] == draws).logical_and_(at[:, None] > turns).any(1) for own, at in pieces]
+    )
     earlier = torch.where(repeated | (draws < lowest), turns, draws - lowest)
     for _ in range(max(len(turns) - 2, 0).bit_length()):
         earlier = earlier.gather(0, earlier)
