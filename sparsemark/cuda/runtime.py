@@ -3,6 +3,7 @@
 Work goes to CuPy's current device and stream.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -153,6 +154,11 @@ class Kernels:
 
 def blocks_for(items: int, per_block: int = BLOCK) -> int:
     return -(-items // per_block)
+
+
+def vector_of(columns: int) -> int:
+    """The floats that move as one word in rows of so many: see kernels/common/vectors.cuh."""
+    return math.gcd(4, columns)
 
 
 def c_type(array: Any) -> str:

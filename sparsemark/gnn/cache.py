@@ -1,7 +1,5 @@
 """Features on the GPU: a table of cached rows, and behind them room for one sample's misses."""
 
-import math
-
 import torch
 from torch import Tensor
 
@@ -30,7 +28,9 @@ class Cache:
         """`places` has the row of each node that is cached or was just fetched."""
         self._missed = torch.empty(room, dtype=torch.int32, device=device)
         self._gathered = gpu.pinned(torch.empty(room, width)) if on_host and room else None
-        self._kernels = runtime.Kernels("gnn/fetch.cu", WIDTH=width, VECTOR=math.gcd(4, width))
+        self._kernels = runtime.Kernels(
+            "gnn/fetch.cu", WIDTH=width, VECTOR=runtime.vector_of(width)
+        )
         self._mapped, self._missing = host_memory.mapped(features.numpy()), view(self._missed)
         self._behind = self.table[self.cached :]
         count = view(torch.tensor([self.cached], dtype=torch.int32, device=device))

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from sparsemark.cuda import runtime
-from sparsemark.cuda.runtime import blocks_for
+from sparsemark.cuda.runtime import blocks_for, vector_of
 from sparsemark.cuda.tensors import beside, view
 from sparsemark.gnn import dense, fused_dense
 from sparsemark.gnn.blocks import Block
-from sparsemark.gnn.fused_dense import vectors_in, write_and_sum
+from sparsemark.gnn.fused_dense import write_and_sum
 
 DOT_LANES = 8
 READERS = 8
@@ -31,10 +31,10 @@ _joined_for_a_reader = dense.joined_with(dense.Relu(lambda _: None, lambda *_: N
 @cache
 def _kernels(slots: int, heads: int, columns: int, apart: bool) -> tuple[runtime.Kernels, int]:
     """With the vectors of a row."""
-    width, vectors = heads * columns, vectors_in(heads * columns, columns)
+    width, vector = heads * columns, vector_of(columns)
     shape = {"SLOTS": slots, "WIDTH": width, "COLUMNS": columns, "APART": int(apart)}
-    how = {"VECTOR": width // vectors, "DOT_LANES": DOT_LANES, "READERS": READERS}
-    return runtime.Kernels("gnn/blocks.cu", **shape, **how), vectors
+    how = {"VECTOR": vector, "DOT_LANES": DOT_LANES, "READERS": READERS}
+    return runtime.Kernels("gnn/blocks.cu", **shape, **how), width // vector
 
 
 def sum_slots(slots: Any, weights: Any, x: Any, out: Any, apart: bool) -> None:

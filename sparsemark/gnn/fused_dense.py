@@ -1,6 +1,5 @@
 """A layer's bias and ReLU on kernels of their own: see kernels/gnn/rectify.cu. All is fp32."""
 
-import math
 from functools import cache, partial
 from typing import Any
 
@@ -9,17 +8,12 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from sparsemark.cuda import runtime
-from sparsemark.cuda.runtime import blocks_for
+from sparsemark.cuda.runtime import blocks_for, vector_of
 from sparsemark.cuda.tensors import beside, view
 from sparsemark.gnn import dense
 
 THREADS_EACH = 2048
 """As many as a multiprocessor holds."""
-
-
-def vectors_in(width: int, columns: int | None = None) -> int:
-    """A vector never reaches across two heads of so many columns."""
-    return width // math.gcd(4, columns or width)
 
 
 def write_and_sum(
@@ -36,13 +30,13 @@ def write_and_sum(
 
 @cache
 def _kernels(width: int) -> runtime.Kernels:
-    return runtime.Kernels("gnn/rectify.cu", WIDTH=width, VECTOR=width // vectors_in(width))
+    return runtime.Kernels("gnn/rectify.cu", WIDTH=width, VECTOR=vector_of(width))
 
 
 def _signs(name: str, *tensors: Tensor) -> Tensor:
     """Launches a kernel that notes them."""
     rows, width = tensors[0].shape
-    signs = tensors[0].new_empty(rows, vectors_in(width), dtype=torch.uint8)
+    signs = tensors[0].new_empty(rows, width // vector_of(width), dtype=torch.uint8)
     with beside(signs):
         _kernels(width).launch(name, blocks_for(signs.numel()), rows, *map(view, (*tensors, signs)))
     return signs

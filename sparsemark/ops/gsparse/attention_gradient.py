@@ -1,6 +1,5 @@
 """All three gradients of a GAT-like attention in one pass. See attention_gradient.cu."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -33,12 +32,12 @@ def suits(stage: Stage) -> bool:
         and message.name not in names_in(stage.operator.score)
         and all(one.precision == "fp32" and one.heads == stage.heads for one in stage.features)
         and all(one.columns == 1 for one in scores)
-        and stage.columns <= 32 * MOST_SPAN * math.gcd(4, stage.columns)
+        and stage.columns <= 32 * MOST_SPAN * runtime.vector_of(stage.columns)
     )
 
 
 def kernels_for(stage: Stage, block: int) -> runtime.Kernels:
-    score, vector = stage.operator.score or 0.0, math.gcd(4, stage.columns)
+    score, vector = stage.operator.score or 0.0, runtime.vector_of(stage.columns)
     ends = sorted(feature.name for feature in stage.features[1:])
     expressions = {
         "score": score,
@@ -63,7 +62,7 @@ def kernels_for(stage: Stage, block: int) -> runtime.Kernels:
 
 
 def _lanes(stage: Stage) -> int:
-    vectors = stage.columns // math.gcd(4, stage.columns)
+    vectors = stage.columns // runtime.vector_of(stage.columns)
     return min(max(4, 1 << (vectors - 1).bit_length()), 32)
 
 
