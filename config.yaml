@@ -54,6 +54,9 @@ datasets:
       ktruss k=3: 40814533
       ktruss k=5: 1631288
       ktruss k=16: 0  # Not from a public program: the CPU reference, with its proof, gives it.
+  papers-like:  # A tenth of ogbn-papers100M.
+    source: communities:nodes=11105996,edges=161568587,count=9000,inside=0.8,skew=2.5
+    generate: {features: 128, classes: 172, train: 120717}
   dblp-like:
     source: teams:nodes=317080,count=100000
     known:
@@ -378,6 +381,7 @@ experiments:
     parameters: &models {model: [gcn, sage, gat], epochs: 2}
     variants: [pyg, torch, auto]
     baseline: torch
+    figures: [speedup, {kind: phases, y: variant}]
     timing: *capped
 
   # PyG's other forms make a message for each edge, and these graphs have too many.
@@ -424,6 +428,22 @@ experiments:
     parameters:
       {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [1.85, 2.8, 4.1, 7.4]}
     variants: [uncached, degree-cache, presample-cache, {divide: {micrographs: 1}}, auto]
+    baseline: uncached
+    figures: [{kind: sweep, x: memory_gib}, {kind: sweep, x: memory_gib, value: hit_rate}]
+    timing: *epochs
+
+  # Its 5.3 GiB of features do not fit beside an undivided step, which takes 4.8 GiB.
+  divide-features:
+    workload: gnn_sampled
+    datasets: [papers-like]
+    parameters:
+      {model: sage, batch: 8000, epochs: 1, train_set: clustered, memory_gib: [5.2, 7.2, 9.6]}
+    variants:
+      uncached:
+      degree-cache:
+      presample-cache:
+      divide: {micrographs: [1, 2, 3]}
+      auto:
     baseline: uncached
     figures: [{kind: sweep, x: memory_gib}, {kind: sweep, x: memory_gib, value: hit_rate}]
     timing: *epochs
@@ -591,6 +611,6 @@ suites:
   gsparse: [gsparse-ablation, gsparse-reordered, gsparse-tuning]
   products: [spgemm-cpu, spgemm-cpu-rmat, spgemm-parts]
   gnn: [gnn-accuracy-full, gnn-accuracy-sampled]
-  divide: [divide-budget, divide-micrographs, divide-policies]
+  divide: [divide-budget, divide-features, divide-micrographs, divide-policies]
   truss: [truss-explorer]
   cliques: [clique-k, clique-expand, clique-memory]

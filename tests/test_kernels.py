@@ -39,7 +39,7 @@ MACROS = {
 }
 OWN_MACROS = {
     "gnn/sample.cu": {"OFFSET": "int64", "MOST_FANOUT": 128},
-    "gnn/fetch.cu": {"WIDTH": 602, "VECTOR": 2},
+    "gnn/fetch.cu": {"WIDTH": 602, "VECTOR": 2, "IN_FLIGHT": 4},
     "gnn/rectify.cu": {"WIDTH": 256, "VECTOR": 4},
     "gnn/blocks.cu": {
         "SLOTS": 11,

@@ -1,7 +1,8 @@
 """Sampling, the cache and the division into micrographs."""
 
+import math
+
 import numpy as np
-import pandas as pd
 import pytest
 import scipy.sparse
 import scipy.stats
@@ -10,7 +11,7 @@ from sparsemark import UserError
 from sparsemark.data import tasks
 from sparsemark.data.csr import from_scipy
 from sparsemark.data.generators import generate
-from tests.conftest import HAS_GPU, ROOT, needs_gpu
+from tests.conftest import HAS_GPU, needs_gpu
 
 torch = pytest.importorskip("torch")
 
@@ -170,14 +171,24 @@ def test_auto_divides_where_it_must_and_leaves_the_model_untouched(gpu):
     assert torch.equal(trainer.learner.visits, trainer.train.bincount(minlength=300).int())
 
 
-def test_the_model_of_overlap_explains_the_recorded_sweep():
-    rows = pd.read_parquet(ROOT / "results/h100/tables/divide-micrographs.parquet")
-    rows = rows[(rows.variant == "divide") & (rows.status == "ok")]
-    phases = rows[[f"phase_{name}_ms" for name in ("sample", "fetch", "gather", "compute")]]
-    rows["modelled"] = [division.overlapped_ms(*times) for times in phases.to_numpy()]
-    np.testing.assert_allclose(rows.modelled, rows.run_ms, rtol=0.1)
-    for _, sweep in rows.groupby("memory_gib"):
-        assert sweep.run_ms[sweep.modelled.idxmin()] < 1.05 * sweep.run_ms.min()
+def test_auto_tries_only_divisions_that_could_win_and_takes_the_fastest(gpu, monkeypatch):
+    predicted = {1: (10, 30), 2: (12, 45), 3: (14, 20), 4: (16, 18), 6: (26, 26)}
+    measured, tried = {1: 40, 3: 22, 4: 25}, []
+
+    def count_of(divider, step):
+        return math.ceil(divider.batch / step.sizes[0])
+
+    def predict(divider, step, hit_rate):
+        return [ms / count_of(divider, step) for ms in predicted[count_of(divider, step)]]
+
+    def measure(divider, step, share):
+        tried.append(count_of(divider, step))
+        return measured[tried[-1]] / tried[-1]
+
+    monkeypatch.setattr(division.Divider, "_predicted", predict)
+    monkeypatch.setattr(division.Divider, "_measured", measure)
+    assert trainer_of(rows=260).passes.facts()["chosen_micrographs"] == 3
+    assert tried == [1, 3, 4]
 
 
 @needs_gpu

@@ -5,7 +5,6 @@
 #include "common/vectors.cuh"
 
 constexpr int VECTORS = WIDTH / VECTOR;
-constexpr int IN_FLIGHT = 4;
 
 // A thread for each node of the last level. A miss gets a row of the table from `cached` on.
 extern "C" __global__ void list_misses(const int32* nodes, int32* counts, int64 level, int64 cached,

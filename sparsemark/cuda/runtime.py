@@ -20,6 +20,7 @@ from sparsemark.cuda.sources import compile_flags, source_of
 from sparsemark.errors import Unsupported
 
 DLPACK_CUDA = 2
+WARP = 32
 BLOCK = 256
 """Threads a block, unless the macro BLOCK says otherwise."""
 

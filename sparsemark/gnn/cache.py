@@ -4,13 +4,15 @@ import torch
 from torch import Tensor
 
 from sparsemark.cuda import host_memory, runtime
-from sparsemark.cuda.runtime import blocks_for
+from sparsemark.cuda.runtime import WARP, blocks_for
 from sparsemark.cuda.tensors import view
 from sparsemark.gnn import gpu
 from sparsemark.gnn.sampler import Sampler
 
-FETCHING_BLOCKS = 64
-"""Enough to fill the bus, and few enough to leave the GPU to the step that runs meanwhile."""
+FETCHED_AT_ONCE = 256 << 10
+"""Bytes. Enough to fill the bus, in few enough blocks to leave the GPU to the step beside them."""
+MOST_FETCHING_BLOCKS = 128
+IN_FLIGHT = 4
 GATHERED_AT_ONCE = 16 << 20
 """Bytes. The host gathers the next piece while one is copied."""
 
@@ -28,9 +30,12 @@ class Cache:
         """`places` has the row of each node that is cached or was just fetched."""
         self._missed = torch.empty(room, dtype=torch.int32, device=device)
         self._gathered = gpu.pinned(torch.empty(room, width)) if on_host and room else None
+        vector = runtime.vector_of(width)
         self._kernels = runtime.Kernels(
-            "gnn/fetch.cu", WIDTH=width, VECTOR=runtime.vector_of(width)
+            "gnn/fetch.cu", WIDTH=width, VECTOR=vector, IN_FLIGHT=IN_FLIGHT
         )
+        warps = FETCHED_AT_ONCE // (IN_FLIGHT * 4 * min(width, WARP * vector))
+        self._blocks = min(blocks_for(WARP * warps), MOST_FETCHING_BLOCKS)
         self._mapped, self._missing = host_memory.mapped(features.numpy()), view(self._missed)
         self._behind = self.table[self.cached :]
         count = view(torch.tensor([self.cached], dtype=torch.int32, device=device))
@@ -55,4 +60,4 @@ class Cache:
                 behind[own].copy_(self._gathered[own], non_blocking=True)
 
     def _read(self, nodes: object, counts: object, number: int, rows: object) -> None:
-        self._kernels.launch("fetch", FETCHING_BLOCKS, nodes, counts, number, self._mapped, rows)
+        self._kernels.launch("fetch", self._blocks, nodes, counts, number, self._mapped, rows)

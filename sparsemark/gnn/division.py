@@ -4,6 +4,7 @@ This is our reading of Auto-Divide GNN (Chen, Ran et al., Euro-Par 2023): see do
 """
 
 import math
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,22 +18,18 @@ from sparsemark.gnn.cache import Cache
 from sparsemark.gnn.micrographs import MicrographPasses
 from sparsemark.gnn.sampler import Sampling
 from sparsemark.gnn.step import SURVEYED, Step, survey, trials
-from sparsemark.gnn.training import Learner
+from sparsemark.gnn.training import Learner, synchronize
 
 DIVISIONS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)
 PROFILED = 3
+TRIED = 8
+FILLING = 3
+"""So many trial micrographs pass before they follow each other at a steady pace."""
 PRESAMPLED = 32
 SPARE_BYTES = 24 << 20
 """For what is allocated later and is small, as the allocator takes up to 20 MiB at a time."""
 MISS_MARGIN = 1.05
 MISS_DEVIATIONS = 6
-CONTENTION = 0.4
-"""A fetch delays the step beside it by this share of its own time, as measured on an H100."""
-
-
-def overlapped_ms(sample: float, fetch: float, gather: float, compute: float) -> float:
-    """From the times of the phases when each runs alone."""
-    return gather + max(compute + CONTENTION * fetch, sample + fetch)
 
 
 class Share(NamedTuple):
@@ -75,14 +72,15 @@ class Divider:
         more in all: the search ends where that alone would lose."""
         best, least_ms = 0, math.inf
         for count in (count for count in DIVISIONS if count <= self.batch):
-            step = None
+            step = share = None
             with suppress(MemoryError, torch.OutOfMemoryError):
                 step = self._step(count)
-                hit_rate = self._share(step, policy).hit_rate
-                if hit_rate == 1 and not best:
+                share = self._share(step, policy)
+                if share.hit_rate == 1 and not best:
                     return count, step
-                busy_ms, total_ms = (count * ms for ms in self._predicted(step, hit_rate))
-                best, least_ms = (count, total_ms) if total_ms < least_ms else (best, least_ms)
+                busy_ms, ideal_ms = (count * ms for ms in self._predicted(step, share.hit_rate))
+                if ideal_ms < least_ms and (ms := count * self._measured(step, share)) < least_ms:
+                    best, least_ms = count, ms
                 if busy_ms >= least_ms:
                     return best, step if best == count else None
         if not best:
@@ -90,7 +88,7 @@ class Divider:
         return best, None
 
     def _predicted(self, step: Step, hit_rate: float) -> tuple[float, float]:
-        """A micrograph's milliseconds without any miss, and at this hit rate."""
+        """A micrograph's milliseconds without any miss, and at this hit rate with full overlap."""
         learner, none = self.learner, self._share(step, "none")
         passes = MicrographPasses(learner, step, Cache(self.features, none.cached, none.room))
         times = []
@@ -102,8 +100,19 @@ class Divider:
             min(phases[name] for phases in times)
             for name in ("sample", "fetch", "gather", "compute")
         )
-        busy, total = (overlapped_ms(sample, fetch * n, gather, compute) for n in (0, 1 - hit_rate))
-        return busy, total
+        return gather + compute, gather + max(compute, sample + fetch * (1 - hit_rate))
+
+    def _measured(self, step: Step, share: Share) -> float:
+        """The same with its cache, where fetching and computing slow each other down."""
+        cache = Cache(self.features, share.cached, share.room)
+        passes, stamps = MicrographPasses(self.learner, step, cache), []
+        groups = list(trials(self.train, step.sizes[0], FILLING + TRIED, SURVEYED + PRESAMPLED))
+        synchronize(self.learner.device)
+        for seeds, number in groups:
+            passes.backpropagate(seeds, number, 0.0)
+            stamps.append(time.perf_counter())
+        synchronize(self.learner.device)
+        return 1e3 * (stamps[-1] - stamps[FILLING - 1]) / TRIED
 
     def _share(self, step: Step, policy: str) -> Share:
         """The most nodes that can be cached, with room for the misses that then remain."""

@@ -27,23 +27,19 @@ class FullPasses:
     ) -> None:
         """It makes one pass, so that whatever is planned at first use is planned here.
 
-        A pass that is `replayed` is one launch, of a CUDA graph.
+        A pass that is `replayed` is two launches, of CUDA graphs.
         """
         nodes, weights = train.clone(), torch.zeros(len(train), device=train.device)
-
-        def forward_and_backward() -> None:
-            with learner.phases("forward"):
-                logits = forward().index_select(0, nodes)
-            with learner.phases("backward"):
-                learner.backward(logits, nodes, weights)
-
+        logits: list[Tensor] = []
+        stages = [
+            lambda: logits.append(forward().index_select(0, nodes)),
+            lambda: learner.backward(logits.pop(), nodes, weights),
+        ]
         self._phases, self._forward = learner.phases, forward
         self._nodes, self._weights = nodes, weights
-        self._stepwise = self._run = forward_and_backward
-        if replayed:
-            self._run = gpu.captured(forward_and_backward)
-        else:
-            forward_and_backward()
+        self._stages = gpu.captured(*stages) if replayed else stages
+        if not replayed:
+            self._run()
 
     def backpropagate(
         self, nodes: Tensor, step: int, weight: float, watcher: Watcher | None = None
@@ -51,7 +47,12 @@ class FullPasses:
         """`nodes` are all training nodes, in any order."""
         self._nodes.copy_(nodes)
         self._weights.fill_(weight)
-        (self._stepwise if self._phases.is_timing else self._run)()
+        self._run()
+
+    def _run(self) -> None:
+        for name, stage in zip(("forward", "backward"), self._stages, strict=True):
+            with self._phases(name):
+                stage()
 
     @torch.no_grad()
     def predict(self, nodes: Tensor) -> Tensor:

@@ -37,20 +37,23 @@ def pinned(tensor: Tensor) -> Tensor:
     return tensor.pin_memory()
 
 
-def captured(work: Callable[[], None]) -> Callable[[], None]:
-    """The same work as one launch. It keeps the memory of its temporaries while it lives.
+def captured(*stages: Callable[[], None]) -> list[Callable[[], None]]:
+    """Each stage as one launch, to be made in this order. They keep their temporaries' memory.
 
-    cuBLAS's workspaces are dropped around the recording, as PyTorch's compiler does. The graph then
-    owns the one that it uses, which otherwise could be freed under it.
+    cuBLAS's workspaces are dropped around the recording, as PyTorch's compiler does. The graphs
+    then own the one that they use, which otherwise could be freed under them.
     """
-    graph, own = torch.cuda.CUDAGraph(), _streams(device())[0]
-    with torch.autograd.set_multithreading_enabled(False), ExitStack() as finish:
+    graphs, own = [torch.cuda.CUDAGraph() for _ in stages], _streams(device())[0]
+    pool = torch.cuda.graph_pool_handle()
+    with ExitStack() as finish:
         finish.callback(torch._C._cuda_clearCublasWorkspaces)
-        work()  # Whatever is compiled at first use must not be recorded.
+        for stage in stages:
+            stage()  # Whatever is compiled at first use must not be recorded.
         torch._C._cuda_clearCublasWorkspaces()
-        with torch.cuda.graph(graph, stream=own, capture_error_mode="thread_local"):
-            work()
-    return graph.replay
+        for graph, stage in zip(graphs, stages, strict=True):
+            with torch.cuda.graph(graph, pool, own, capture_error_mode="thread_local"):
+                stage()
+    return [graph.replay for graph in graphs]
 
 
 def _reserved() -> int:

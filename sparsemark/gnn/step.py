@@ -81,7 +81,7 @@ class Step:
             kept.copy_(logits.detach())
             learner.backward(logits, nodes, weights)
 
-        self.run = gpu.captured(forward_and_backward)
+        (self.run,) = gpu.captured(forward_and_backward)
 
     def holds(self, counts: list[int]) -> bool:
         return all(n <= len(block.slots) for n, block in zip(counts, self._blocks, strict=False))

@@ -72,10 +72,6 @@ class Phases:
         self._device = device
         self._totals: dict[str, float] | None = None
 
-    @property
-    def is_timing(self) -> bool:
-        return self._totals is not None
-
     @contextmanager
     def timing(self) -> Iterator[dict[str, float]]:
         self._totals = defaultdict(float)
@@ -118,7 +114,8 @@ class Learner:
             losses = binary_cross_entropy_with_logits(logits, labels.float(), reduction="none")
             losses = losses.mean(1)
         loss = (losses * weights).sum()
-        loss.backward()
+        with torch.autograd.set_multithreading_enabled(False):  # A second thread only adds waits.
+            loss.backward()
         self.loss += loss.detach()
         visited = torch.ones_like(nodes) if isinstance(weights, float) else weights > 0
         self.visits.index_add_(0, nodes, visited.int())

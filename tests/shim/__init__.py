@@ -78,7 +78,7 @@ class Shim:
         monkeypatch.setattr(gpu, "ahead", nullcontext)
         monkeypatch.setattr(gpu, "event", lambda: event)
         monkeypatch.setattr(gpu, "pinned", lambda tensor: tensor)
-        monkeypatch.setattr(gpu, "captured", lambda work: work)
+        monkeypatch.setattr(gpu, "captured", lambda *stages: stages)
         monkeypatch.setattr(gpu, "Budget", budget)
         monkeypatch.setattr(generated, "graph_for", generated.GeneratedGraph)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsemark.cuda import runtime
-from sparsemark.cuda.runtime import BLOCK, blocks_for
+from sparsemark.cuda.runtime import BLOCK, WARP, blocks_for
 from sparsemark.data.csr import Array
 
-WARPS = BLOCK // 32
+WARPS = BLOCK // WARP
 BLOCKS_A_MULTIPROCESSOR = 3
 RECORDS_A_WARP = 48
 HEAD_WORDS = 2

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from sparsemark.cuda import runtime
-from sparsemark.cuda.runtime import Kernels
+from sparsemark.cuda.runtime import WARP, Kernels
 from sparsemark.data.csr import Array, Csr
 from sparsemark.ops.product import tuner
 from sparsemark.ops.product.factors import values_of
@@ -16,7 +16,6 @@ from sparsemark.ops.product.groups import Group
 from sparsemark.ops.product.tuner import Costs, Machine
 
 KIB = 1024
-WARP = 32
 MERGE_BLOCK = 128
 LAUNCH_NS = 4000.0
 NEAR = 1 / 8
