@@ -23,9 +23,10 @@ class Cache:
         which the GPU reads over the bus, unless the host is to gather and copy them."""
         (nodes, width), device = features.shape, cached.device
         self.cached, self.room, self._features = len(cached), room, features
-        self._table = torch.empty(self.cached + room, width, device=device)
         places = torch.full((nodes,), self.cached, dtype=torch.int32, device=device)
         places[cached] = torch.arange(self.cached, dtype=torch.int32, device=device)
+        # Only now, as the table takes the room that the line above needed for a moment.
+        self._table = torch.empty(self.cached + room, width, device=device)
         self.table, self.places = view(self._table), view(places)
         """`places` has the row of each node that is cached or was just fetched."""
         self._missed = torch.empty(room, dtype=torch.int32, device=device)

@@ -22,7 +22,7 @@ from sparsemark.gnn.training import Learner, synchronize
 
 DIVISIONS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)
 PROFILED = 3
-TRIED = 8
+TRIED = 16
 FILLING = 3
 """So many trial micrographs pass before they follow each other at a steady pace."""
 PRESAMPLED = 32

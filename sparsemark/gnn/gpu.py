@@ -91,8 +91,6 @@ class Budget:
         try:
             with torch.cuda.stream(self._own):
                 yield
-        except torch.OutOfMemoryError as error:
-            raise too_small(self.most) from error
         finally:
             torch.cuda.synchronize()
             torch.cuda.set_per_process_memory_fraction(before)

@@ -46,10 +46,14 @@ def on_micrographs(
     budget = gpu.Budget(None if memory_gib is None else int(memory_gib * 2**30))
     features, device = gpu.pinned(data.features), gpu.device()
     batch = math.ceil(min(regime.batch or len(data.train), len(data.train)) / regime.ranks)
-    with budget.enforced():
-        learner, train = Learner(network, data.labels, device), data.train.to(device)
-        with beside(train):
-            sampling = Sampling(data.adjacency.to(device), fanout, regime.seed)
-            divider = Divider(learner, sampling, features, train, batch, budget)
-            passes = divider.passes(micrographs, policy, on_host)
-        return Trainer(learner, passes, train, regime)
+    try:
+        with budget.enforced():
+            learner, train = Learner(network, data.labels, device), data.train.to(device)
+            with beside(train):
+                sampling = Sampling(data.adjacency.to(device), fanout, regime.seed)
+                divider = Divider(learner, sampling, features, train, batch, budget)
+                passes = divider.passes(micrographs, policy, on_host)
+            return Trainer(learner, passes, train, regime)
+    except torch.OutOfMemoryError as error:
+        # Raised by a context manager, it would form a cycle that holds all this memory.
+        raise gpu.too_small(budget.most) from error
