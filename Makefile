@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PINS := envs/requirements.txt envs/torch.txt $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),envs/gpu.txt)
+PINS := envs/requirements.txt envs/torch.txt envs/cluster.txt $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),envs/gpu.txt)
 # Named after its pins, so that CuPy is added when a driver appears.
 INSTALLED := .venv/installed-$(words $(PINS))
 
-.PHONY: all install test check
+.PHONY: all install test check envs
 
 all: install
 	$(BIN)/snakemake --cores 8 all
@@ -18,8 +18,15 @@ check: .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	find kernels tests -name '*.cu' -o -name '*.cuh' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
+	find kernels starter tests -name '*.cu' -o -name '*.cuh' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
 	$(BIN)/snakemake --lint
+
+# Snakemake moves a conda environment's file before it builds it, so the file must hold its pins.
+conda = { printf '%s\n' '\# Written by `make envs` from the .txt files.' 'channels: [conda-forge, nodefaults]' \
+	dependencies: '  - python=3.11' '  - pip' '  - pip:'; sed -n 's/^\([^\#-]\)/      - \1/p' $(1); }
+envs:
+	$(call conda,envs/requirements.txt) > envs/sparsemark.yaml
+	$(call conda,$(addprefix envs/,requirements.txt gpu.txt torch.txt graphblas.txt)) > envs/full.yaml
 
 $(INSTALLED): $(PINS) pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
@@ -27,6 +34,6 @@ $(INSTALLED): $(PINS) pyproject.toml
 	$(BIN)/pip install --quiet $(addprefix -r ,$(PINS)) --editable .
 	touch $@
 
-.venv/installed-test: $(INSTALLED) envs/test.txt
+.venv/installed-test: $(INSTALLED) envs/test.txt envs/graphblas.txt
 	$(BIN)/pip install --quiet -r envs/test.txt
 	touch $@

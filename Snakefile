@@ -9,9 +9,9 @@ rule all:
     default_target: True
     localrule: True
     input:
-        jobs=plan.job_files(*plan.selected),
+        jobs=lambda _: plan.job_files(*plan.selected),
         tables=plan.table_files(),
-        report=plan.report_files(),
+        report=list(plan.report_files()),
     log:
         plan.path("logs/all.log"),
     params:

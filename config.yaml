@@ -5,6 +5,8 @@ results: results/local
 data: data
 mirror: null
 seed: 0
+workloads: {}
+variants: {}
 
 datasets:
   # Small generated matrices.

@@ -6,12 +6,16 @@ rule measure:
         plan.path("work/jobs/{experiment}/{job}.json"),
     log:
         plan.path("logs/measure/{experiment}/{job}.log"),
-    threads: workflow.cores  # No other job may run beside a timed one.
+    threads: plan.threads
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+        gpu=plan.gpus,
     params:
         data=plan.data,
         job=plan.job,
         results=plan.results,
     conda:
-        "../envs/sparsemark.yaml"
+        plan.conda_environment
     script:
         "../scripts/measure.py"

@@ -4,7 +4,7 @@ rule tabulate:
     input:
         lambda wildcards: plan.job_files(wildcards.experiment),
     output:
-        plan.path("tables/{experiment}.parquet"),
+        report(plan.path("tables/{experiment}.parquet"), category="{experiment}"),
     log:
         plan.path("logs/tabulate/{experiment}.log"),
     params:
@@ -22,7 +22,7 @@ rule plot:
     input:
         plan.table_files(),
     output:
-        plan.report_files(),
+        [report(path, category=name) for path, name in plan.report_files().items()],
     log:
         plan.path("logs/plot.log"),
     params:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sparsemark import __version__
+from sparsemark.columns import SELF_REPORTED, complete
 from sparsemark.errors import UserError, unknown
-from sparsemark.files import PACKAGE, workflow_root
+from sparsemark.files import workflow_root
 
 if TYPE_CHECKING:
     from sparsemark.data.sources import Source
@@ -26,6 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+CLUSTER_PROFILES = ("profiles/slurm/config.yaml", "profiles/cluster-generic/config.yaml")
 SHOWN_PARAMETERS = 5
 """A line of `bench` names a workload's first so many, and any that were set."""
 SOURCE_HELP = (
@@ -56,19 +58,23 @@ def _options(
     ] = False,
 ) -> None:
     logging.basicConfig(format="%(message)s")
-    for name in ("sparsemark.datasets", "sparsemark.data", "sparsemark.harness.gpu_lock"):
-        logging.getLogger(name).setLevel(logging.INFO)
+    for name in ("datasets", "data", "harness.gpu_lock", "progress"):
+        logging.getLogger(f"sparsemark.{name}").setLevel(logging.INFO)
 
 
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path()) -> None:
-    """Start a project: a folder with a config.yaml to edit."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / "config.yaml"
-    if path.exists():
-        raise UserError(f"{path} exists already, and is left as it is")
-    path.write_text((PACKAGE / "starter.yaml").read_text())
-    print(f"Wrote {path}. Go to its folder and type: sparsemark run")
+    """Start a project: a config.yaml, examples of your own code, and profiles for clusters."""
+    root, starter = workflow_root(), workflow_root() / "starter"
+    files = {path.name: path for path in starter.iterdir() if path.is_file()}
+    files |= {name: root / name for name in CLUSTER_PROFILES}
+    for name in sorted(files):
+        if (folder / name).exists():
+            raise UserError(f"{folder / name} exists already, so nothing is written")
+    for name, path in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(path.read_bytes())
+    print(f"Wrote {', '.join(sorted(files))}.\nGo to {folder.absolute()} and type: sparsemark run")
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -76,21 +82,47 @@ def run(context: typer.Context) -> None:
     """Run the pipeline in the current folder. All arguments go to Snakemake."""
     root = workflow_root()
     defaults = ["--snakefile", root / "Snakefile", "--workflow-profile", root / "profiles/default"]
-    command = [sys.executable, "-m", "snakemake", *map(str, defaults), "--cores=all"]
+    options = {argument.partition("=")[0] for argument in context.args}
+    cores = [] if options & {"--profile", "--executor", "-e"} else ["--cores=all"]
+    command = [sys.executable, "-m", "snakemake", *map(str, defaults), *cores]
     os.execv(sys.executable, [*command, *context.args])
+
+
+@app.command()
+def compare(
+    a: Annotated[Path, typer.Argument(metavar="A", help="The earlier results: a folder or table.")],
+    b: Annotated[Path, typer.Argument(metavar="B", help="The later ones.")],
+    margin: Annotated[
+        float, typer.Option(min=0, max=1000, help="A change within so many percent is none.")
+    ] = 5,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also fail if a case is unclear or missing.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Give each case a verdict. Exits 1 if one is slower or broken in B, and 2 if it cannot."""
+    from sparsemark.report import changes
+
+    try:
+        found = changes.between(changes.read(a), changes.read(b), margin / 100)
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise typer.Exit(2) from None
+    print(found.json_lines() if as_json else found.text())
+    raise typer.Exit(int(found.fails(strict)))
 
 
 @app.command("list")
 def list_all() -> None:
     """List the workloads with their variants, the suites and the data sets."""
     from sparsemark.data import generators, sources
-    from sparsemark.harness.spec import workload_named, workload_names
     from sparsemark.pipeline import config as configuration
+    from sparsemark.pipeline.own import catalog_of
 
-    config = configuration.load()
+    catalog = catalog_of(config := configuration.load())
     print("Workloads")
-    for name in workload_names():
-        workload = workload_named(name)
+    for name in catalog.names():
+        workload = catalog.workload(name)
         print(f"  {name}: {workload.summary}", *_axes(workload.parameters, 6), sep="\n")
         for variant_name, variant in workload.variants.items():
             line = f"    {variant_name:14}{'GPU' if variant.gpu else 'CPU'}  {variant.summary}"
@@ -178,18 +210,20 @@ def bench(
     """Check and time a workload on one source. Exits 1 if a row is wrong or an error."""
     from sparsemark.harness.cases import expand
     from sparsemark.harness.job import Job, run_job
-    from sparsemark.harness.spec import workload_named
     from sparsemark.pipeline import config as configuration
-    from sparsemark.pipeline.experiments import data_folder, timing_of
-    from sparsemark.report.columns import complete
+    from sparsemark.pipeline.experiments import check_known, data_folder, timing_of
+    from sparsemark.pipeline.own import catalog_of
 
     config = configuration.load(configuration.overrides(data=data, mirror=mirror))
-    declared = workload_named(workload)
+    catalog = catalog_of(config)
+    declared = catalog.workload(workload)
     names = ",".join(variant or declared.usual()).split(",")
     parameters, options = _grids(declared, names, settings or [])
     cases = expand(declared, parameters, options)
     source = _source(config, text, header, columns, text_ids)
-    job = Job("bench", workload, source, cases, timing_of(config.timing), config.seed)
+    check_known(source, catalog)
+    own = catalog.narrowed(workload, names)
+    job = Job("bench", workload, source, cases, timing_of(config.timing), config.seed, own)
     shown = {*list(declared.parameters)[:SHOWN_PARAMETERS], *parameters}
     labels = [
         str(replace(case, parameters={n: v for n, v in case.parameters.items() if n in shown}))
@@ -243,9 +277,9 @@ def _outcome(row: dict[str, Any]) -> str:
         return f"{row['status']}: {row['detail']}"
     answer = f"answer {row['answer']}  " if row["answer"] else ""
     answer += f"test {row['metric']} {row['test_metric']:.4f}  " if row.get("metric") else ""
-    return (
-        f"ok  run {row['run_ms']:9.4f} ms  plan {row['plan_ms']:8.3f} ms  {answer}({row['check']})"
-    )
+    plan = "not given" if row["plan_ms"] is None else f"{row['plan_ms']:8.3f} ms"
+    notes = row["check"] + f", {SELF_REPORTED}" * (row["timing"] == SELF_REPORTED)
+    return f"ok  run {row['run_ms']:9.4f} ms  plan {plan:>11}  {answer}({notes})"
 
 
 def main() -> None:

@@ -8,12 +8,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from sparsemark.cuda import driver, runtime
-from sparsemark.data import store
+from sparsemark.data import index, store
 from sparsemark.data.csr import Csr
 from sparsemark.data.generators import generate
 from sparsemark.data.sources import Generated, Source
 from sparsemark.errors import UserError
+from sparsemark.files import writing_to
 from sparsemark.harness.gpu_lock import locked_gpus
+from sparsemark.progress import heartbeat
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +25,15 @@ class DataFolder:
     path: Path
     mirror: str | None = None
 
-    def fetch(self, source: Source) -> None:
-        """Download the source's file, unless it is converted already."""
-        if not isinstance(source.origin, Generated | Path) and not self._current(source):
-            self._file(source)
+    def fetch(self, source: Source) -> int:
+        """Download the source's file, unless it is converted already. Returns the bytes to read."""
+        if isinstance(source.origin, Generated | Path) or self._current(source):
+            return 0
+        return self._file(source)[0].stat().st_size
+
+    def suitesparse_index(self) -> list[index.Entry]:
+        """It is downloaded once, so that a choice from it stays the same."""
+        return index.read(self._file(Source("", "", index.INDEX))[0])
 
     def load(self, source: Source) -> store.Dataset:
         """The stored matrix, which is fetched and converted first if need be."""
@@ -35,13 +42,19 @@ class DataFolder:
         folder = self._folder(source)
         draft = folder.with_suffix(".part")
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
+        lock = FileLock(folder.with_suffix(".lock"), thread_local=False)
+
+        def doing() -> str:
+            return f"{source.name}: {'converting' if lock.is_locked else 'waiting for another run'}"
+
+        with heartbeat(doing), lock:
             if dataset := self._current(source):
                 return dataset
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
             try:
-                self._convert(source, draft)
+                with writing_to(self.path):
+                    self._convert(source, draft)
                 (folder / store.RECORD).unlink(missing_ok=True)
                 shutil.rmtree(folder, ignore_errors=True)
                 draft.rename(folder)
@@ -69,7 +82,10 @@ class DataFolder:
         if isinstance(source.origin, Path):
             with streams.blaming(source.origin):
                 return source.origin, download.checked_sha256(source.origin, source.sha256)
-        return download.fetch(source.origin, self.path / "downloads", self.mirror, source.sha256)
+        with writing_to(self.path):
+            return download.fetch(
+                source.origin, self.path / "downloads", self.mirror, source.sha256
+            )
 
     def _convert(self, source: Source, folder: Path) -> None:
         stamp, sha256 = source.stamp(), None

@@ -1,6 +1,7 @@
 """Errors whose message is all that a user needs: they are shown as one line, with no traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral
 
@@ -26,3 +27,12 @@ def at_least(name: str, given: object, least: int) -> int:
     if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < least:
         raise UserError(f"{name} must be an integer of at least {least}, not {given!r}")
     return int(given)
+
+
+@contextmanager
+def at(where: str) -> Iterator[None]:
+    """Say where in the config an error is."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"config.{where}: {error}") from None

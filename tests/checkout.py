@@ -10,7 +10,7 @@ import yaml
 
 from tests.conftest import ROOT
 
-PARTS = ["sparsemark", "kernels", "rules", "scripts", "envs", "profiles"]
+PARTS = ["sparsemark", "kernels", "rules", "scripts", "envs", "profiles", "starter"]
 FILES = ["Snakefile", "config.yaml", "pyproject.toml", "README.md", "LICENSE"]
 BRIEF = {"warmup_s": 0, "max_s": 0.01}
 

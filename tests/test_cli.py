@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
+from sparsemark import columns
 from sparsemark.files import PACKAGE
 from sparsemark.harness.spec import workload_named, workload_names
-from sparsemark.report import columns
 
 
 @pytest.fixture
@@ -105,4 +105,4 @@ def test_imports_go_one_way(layer):
     )
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     used = {module.split(".")[1] for module in modules if module.startswith("sparsemark.")}
-    assert used <= MAY_IMPORT[layer] | {layer, "errors", "files"}
+    assert used <= MAY_IMPORT[layer] | {layer, "columns", "errors", "files", "progress"}

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -131,12 +132,13 @@ def load_kernel(
 class Kernels:
     """The kernels of `kernels/<file>`, compiled after `prelude` with the keywords as macros.
 
-    BLOCK and SHARED_BYTES also size their launches.
+    A `Path` names a file of the user's own. BLOCK and SHARED_BYTES also size their launches.
     """
 
-    def __init__(self, file: str, prelude: str = "", /, **macros: Any) -> None:
+    def __init__(self, file: str | Path, prelude: str = "", /, **macros: Any) -> None:
         macros = {"BLOCK": BLOCK, "SHARED_BYTES": 0, **macros}
-        self.file, self.prelude, self.flags = file, prelude, compile_flags(macros)
+        self.file = str(file.absolute()) if isinstance(file, Path) else file
+        self.prelude, self.flags = prelude, compile_flags(macros)
         self._block, self._shared_bytes = macros["BLOCK"], macros["SHARED_BYTES"]
 
     def load(self, name: str) -> Callable[..., None]:

@@ -115,6 +115,18 @@ LIMITS = {
 }
 
 
+def entries_of(generator: str, arguments: Mapping[str, Any]) -> int:
+    """About as many as it makes before it merges repeated ones."""
+    match generator, arguments:
+        case "rmat", {"scale": scale, "degree": degree}:
+            return int(2 * degree << scale)
+        case "mesh", {"side": side, "dims": dims, "dof": dof}:
+            return int((3 * side) ** dims * dof**2)
+        case "teams", {"count": count}:
+            return int(25 * count)
+    return int(2 * arguments["edges"])
+
+
 def _parameters(generator: str) -> list[inspect.Parameter]:
     _, *own = inspect.signature(GENERATORS[generator]).parameters.values()
     seed = inspect.Parameter("seed", inspect.Parameter.KEYWORD_ONLY, default=0, annotation=int)

@@ -6,7 +6,8 @@ from itertools import product
 from math import prod
 
 from sparsemark.errors import UserError, unknown
-from sparsemark.harness.spec import Axis, Value, Workload, workload_named
+from sparsemark.harness.catalog import Catalog
+from sparsemark.harness.spec import Axis, Value, Workload
 
 Grid = Mapping[str, object]
 """By name, one value or a list of them."""
@@ -48,13 +49,13 @@ def expand(workload: Workload, parameters: Grid, variants: Mapping[str, Grid]) -
     return [Case(point, name, options) for point in points for name, options in settings]
 
 
-def known_cell(key: str) -> tuple[str, tuple[Value, ...]]:
+def known_cell(key: str, catalog: Catalog) -> tuple[str, tuple[Value, ...]]:
     """The workload and parameters of a text like `ktruss k=5`. Others take their defaults."""
     name, *settings = key.split() or [key]
     grid = dict(setting.partition("=")[::2] for setting in settings)
     if len(grid) < len(settings):
         raise UserError(f"{key!r} names a parameter twice")
-    workload = workload_named(name)
+    workload = catalog.workload(name)
     (point,) = _points("parameter", workload.parameters, grid)
     return name, workload.answer_key(point)
 

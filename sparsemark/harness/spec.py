@@ -3,18 +3,23 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pkgutil import iter_modules
+from shutil import which
 from typing import Any
 
 from sparsemark.cuda import driver
-from sparsemark.data.csr import Array
+from sparsemark.data.csr import Array, Csr
 from sparsemark.data.store import Dataset
 from sparsemark.errors import UserError, unknown
 
 Value = int | float | str | None
 Run = Callable[..., Any]
+
+ANSWER_ONLY = "answer only"
+"""The check of a program that gives only a count of a larger result."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,7 @@ class Reporting:
 
 @dataclass(frozen=True)
 class Variant:
-    plan: Callable[..., Run]
+    plan: Callable[..., Run] | None
     """Takes a problem's `pattern` and the options, and returns the function to time."""
     summary: str
     gpu: bool = False
@@ -102,11 +107,15 @@ class Variant:
     """Takes the options, and says why they do not go together. A grid leaves such points out."""
     on_request: bool = False
     """Whether it is for studies or small inputs, and so left out of `bench` unless named."""
+    command: tuple[str, ...] = ()
+    """For a rival's program, which has no `plan`."""
 
     def lack(self) -> str | None:
         """What this machine lacks to run it, or None."""
         if self.gpu and (reason := driver.why_no_gpu()):
             return reason
+        if self.command and not which(self.command[0]):
+            return f"{self.command[0]} is not a program that can be run here"
         missing = [
             package for package in self.packages if find_spec(package.partition(".")[0]) is None
         ]
@@ -132,6 +141,27 @@ class Verdict:
     answer: int | None = None
 
 
+def exactly(expected: int | None, check: str) -> Callable[[int], Verdict]:
+    """A judge of counts. If none is expected, any passes."""
+    return lambda found: Verdict(
+        None if expected in (None, found) else f"the {check} is {expected}", found
+    )
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a rival's program gets of a problem."""
+
+    matrix: Csr
+    undirected: bool = False
+    """Whether it is a simple graph, with each edge in both directions."""
+    operands: Mapping[str, Array] = field(default_factory=dict)
+    judge: Callable[[int], Verdict] | None = None
+    """Of its `answer`. Without one, it must write its whole result."""
+    check: str = "none"
+    """How that checks."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """One data set at one point of the parameters, on one device. Its variants all share it."""
@@ -147,6 +177,8 @@ class Problem:
     """How `judge` checks, or "none"."""
     most_bytes: int | None = None
     """A GPU variant whose peak memory passes this is out of memory."""
+    offer: Callable[[], Offer] | None = None
+    """None if no program can be checked."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +197,8 @@ class Workload:
     it, what else of the data set's config it uses, or refuses the source with a UserError."""
     gpus: Callable[..., int] = lambda **parameters: 1
     """How many a GPU variant takes at these parameters."""
+    further_bytes: Callable[..., int] = lambda rows, entries, **parameters: 0
+    """About the host memory that a case needs, beyond what grows with the matrix alone."""
 
     def answer_key(self, parameters: Mapping[str, Value]) -> tuple[Value, ...]:
         return tuple(parameters[n] for n, axis in self.parameters.items() if axis.changes_answer)
@@ -176,6 +210,7 @@ class Workload:
 PACKAGE = "sparsemark.workloads"
 
 
+@cache
 def workload_names() -> list[str]:
     """Each public module of `sparsemark.workloads` is a workload."""
     modules = iter_modules(import_module(PACKAGE).__path__)

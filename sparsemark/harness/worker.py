@@ -3,13 +3,10 @@
 A message with `stage` says what it is about to do, and one with `status` ends the case.
 """
 
-import ctypes
-import signal
 import statistics
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -19,13 +16,15 @@ from typing import Any
 
 import numpy as np
 
+from sparsemark.columns import RESERVED
 from sparsemark.cuda import clocks, runtime
-from sparsemark.data.sources import Source
 from sparsemark.data.store import open_stored
 from sparsemark.errors import Unsupported, UserError
-from sparsemark.harness import memory, provenance
-from sparsemark.harness.cases import Case, Known
-from sparsemark.harness.sampling import FEWEST_SAMPLES, Timing, is_stable, sample
+from sparsemark.harness import memory, programs, provenance
+from sparsemark.harness.cases import Case
+from sparsemark.harness.exchange import Exchange
+from sparsemark.harness.isolation import Setup, first_to_go
+from sparsemark.harness.sampling import FEWEST_SAMPLES, is_stable, sample
 from sparsemark.harness.spec import (
     Inputs,
     Problem,
@@ -33,23 +32,20 @@ from sparsemark.harness.spec import (
     Run,
     Variant,
     Verdict,
-    workload_named,
 )
 
 Columns = dict[str, Any]
-
-PR_SET_PDEATHSIG = 1
 
 
 class Bench:
     """Measures the cases of one workload on one data set."""
 
-    def __init__(
-        self, workload: str, folder: Path, source: Source, seed: int, known: Known, timing: Timing
-    ) -> None:
-        self.workload, self.dataset = workload_named(workload), open_stored(folder)
-        self.source, self.seed, self.known, self.timing = source, seed, known, timing
+    def __init__(self, setup: Setup, scratch: Path) -> None:
+        self.setup, self.timing, self._scratch = setup, setup.timing, scratch
+        self.workload = setup.catalog.workload(setup.workload)
+        self.dataset = open_stored(setup.folder)
         self._problems: dict[object, Problem] = {}
+        self._exchange: Exchange | None = None
 
     def measure(self, case: Case) -> Iterator[Columns]:
         variant = self.workload.variants[case.variant]
@@ -59,6 +55,19 @@ class Bench:
         problem = self._problem(case, variant.gpu)
         if variant.gpu:
             memory.release_unused()
+        yield from (self._by_program if variant.command else self._by_clock)(variant, problem, case)
+
+    def _by_program(self, variant: Variant, problem: Problem, case: Case) -> Iterator[Columns]:
+        if self._exchange is None:
+            self._exchange = Exchange(problem, _arrays(variant.gpu), self._scratch / "exchange")
+        axes = self.workload.parameters
+        settings = {n: axes[n].unset if v is None else v for n, v in case.parameters.items()}
+        arguments = (variant.command, self._exchange, settings | case.options, self.timing)
+        for step in programs.measure(*arguments):
+            yield _judged(step) if isinstance(step, Verdict) else step
+
+    def _by_clock(self, variant: Variant, problem: Problem, case: Case) -> Iterator[Columns]:
+        assert variant.plan is not None
         plan_clock, run_clock = self._clocks(variant.gpu)
         planner, tune_ms = partial(variant.plan, **case.options), 0.0
         if variant.tune:
@@ -116,25 +125,35 @@ class Bench:
         if (verdict := problem.judge(results[0])).fault:
             yield _judged(replace(verdict, fault=f"in its last timed run: {verdict.fault}"))
             return
+        is_own = self.setup.catalog.is_own(self.setup.workload, case.variant)
+        if is_own and isinstance(run_clock, clocks.EventClock):
+            results.clear()
+            _check_stream(planned[0], problem, run_clock)
         yield {"stage": "reporting"}
-        yield _judged(verdict) | {
-            "run_ms": statistics.median(samples),
-            "samples_ms": samples,
-            "stable": is_stable(samples, self.timing.tolerance),
-            "plan_ms": statistics.median(plans),
-            "tune_ms": tune_ms,
-            "peak_bytes": peak,
-            "timing": run_clock.method,
-            **(planned[0].columns() if isinstance(planned[0], Reporting) else {}),
-        }
+        reported = planned[0].columns() if isinstance(planned[0], Reporting) else {}
+        reported = {name: _plain(name, value) for name, value in reported.items()}
+        yield (
+            reported
+            | _judged(verdict)
+            | {
+                "run_ms": statistics.median(samples),
+                "samples_ms": samples,
+                "stable": is_stable(samples, self.timing.tolerance),
+                "plan_ms": statistics.median(plans),
+                "tune_ms": tune_ms,
+                "peak_bytes": peak,
+                "timing": run_clock.method,
+            }
+        )
 
     def _problem(self, case: Case, gpu: bool) -> Problem:
         key = (gpu, *case.parameters.values())
         if key not in self._problems:
             self._problems.clear()
-            known = self.known.get(self.workload.answer_key(case.parameters))
-            taken = self.workload.from_source(self.source, **case.parameters)
-            inputs = Inputs(self.dataset, runtime.arrays() if gpu else np, self.seed, known, taken)
+            self._exchange, setup = None, self.setup
+            known = setup.known.get(self.workload.answer_key(case.parameters))
+            taken = self.workload.from_source(setup.source, **case.parameters)
+            inputs = Inputs(self.dataset, _arrays(gpu), setup.seed, known, taken)
             self._problems[key] = self.workload.prepare(inputs, **case.parameters)
         return self._problems[key]
 
@@ -144,13 +163,42 @@ class Bench:
         return wall, clocks.EventClock() if gpu and not self.workload.waits_for_host else wall
 
 
+def _arrays(gpu: bool) -> Any:
+    return runtime.arrays() if gpu else np
+
+
+def _check_stream(run: Run, problem: Problem, clock: clocks.Clock) -> None:
+    """Events miss work on a stream that theirs does not wait for. So must a copy made on theirs."""
+    copies = []
+
+    def poison_run_and_copy() -> None:
+        _poison(problem.out)
+        result = run(*problem.operands, problem.out)
+        copies.append(result.copy() if isinstance(result, type(problem.out)) else result)
+
+    run.restore() if isinstance(run, Reporting) else None
+    clock(poison_run_and_copy)
+    if problem.judge(copies[0]).fault:
+        raise UserError("its work is not in order with CuPy's current stream, which is timed")
+
+
+def _plain(name: str, value: Any) -> Any:
+    """As a table can hold it."""
+    if name in RESERVED:
+        raise UserError(f"it reports a column {name}, but the tables use that name")
+    array = np.asarray(value)
+    if value is not None and array.dtype.kind not in {0: "biufU", 1: "iuf"}.get(array.ndim, ""):
+        raise UserError(f"its column {name} is no number, text or list of numbers")
+    return array.tolist()
+
+
 def _tuned(
     variant: Variant, problem: Problem, case: Case, clock: clocks.Clock
 ) -> tuple[partial, float]:
     """The plan for the variant's tuned choice, and the time of tuning without its compiling."""
+    assert variant.plan is not None and variant.tune is not None
     variant.plan(problem.pattern, choice=None)(*problem.operands, problem.out)
     chosen, tune, before = [], variant.tune, runtime.compiling.seconds
-    assert tune is not None
     elapsed = clock(lambda: chosen.append(tune(problem.pattern, **case.options)))
     return partial(variant.plan, choice=chosen[0]), elapsed - 1e3 * (
         runtime.compiling.seconds - before
@@ -180,9 +228,7 @@ def _failure(error: Exception) -> Columns:
 
 
 def serve(connection: Connection) -> None:
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # Never outlive the job.
-    with suppress(OSError):  # If memory runs out, the system should end this and not the job.
-        Path("/proc/self/oom_score_adj").write_text("1000")
+    first_to_go()
     bench = Bench(*connection.recv())
     while True:
         case = connection.recv()

@@ -33,10 +33,14 @@ class Graph:
     def edges(self) -> int:
         return len(self.indices) // 2
 
+    @property
+    def matrix(self) -> Csr:
+        return Csr((self.vertices,) * 2, self.indptr, self.indices)
+
 
 def upper_entries(graph: Graph, xp: Any = np) -> tuple[Array, Array]:
     """Each entry's row, and whether it is the one that stands for its edge."""
-    rows = row_of_entries(Csr((graph.vertices,) * 2, graph.indptr, graph.indices), xp)
+    rows = row_of_entries(graph.matrix, xp)
     return rows, rows < graph.indices
 
 

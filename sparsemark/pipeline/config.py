@@ -1,6 +1,7 @@
 """The config's shape, and how its layers are merged. docs/config.md is its reference."""
 
 from collections.abc import Mapping
+from operator import or_
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +10,10 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
     StringConstraints,
+    Tag,
     ValidationError,
     model_validator,
 )
@@ -29,6 +32,22 @@ def _by_name(value: Any) -> Any:
     return {name: grid or {} for entry in entries for name, grid in entry.items()}
 
 
+def _arguments(value: Any) -> Any:
+    """YAML reads a bare `{mtx}` as a mapping."""
+    if isinstance(value, str):
+        raise ValueError("it must be a list of arguments, as no shell runs it")
+    return [
+        f"{{{next(iter(item))}}}" if isinstance(item, dict) and [*item.values()] == [None] else item
+        for item in _listed(value)
+    ]
+
+
+def _pair(value: Any) -> Any:
+    if not (isinstance(value, list | tuple) and len(value) == 2):
+        raise ValueError("a range is [least, most], of which one may be null")
+    return value
+
+
 def _shorthand(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
@@ -36,6 +55,9 @@ def _shorthand(key: str) -> BeforeValidator:
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$")]
 Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
+Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Range = Annotated[tuple[float | None, float | None], BeforeValidator(_pair)]
+FORMS = ("<text>", "<mapping>")
 
 
 class Section(BaseModel):
@@ -75,6 +97,41 @@ class DatasetSection(Section):
     generate: GenerateSection | None = None
 
 
+class PropertiesSection(Section):
+    kind: Names | None = None
+    group: Names | None = None
+    name: Names | None = None
+    rows: Range | None = None
+    cols: Range | None = None
+    entries: Range | None = None
+    square: bool | None = None
+    symmetric: bool | None = None
+    real: bool | None = None
+    binary: bool | None = None
+    positive_definite: bool | None = None
+    most: Annotated[int, Field(ge=1)] | None = None
+
+
+class ChoiceSection(Section):
+    suitesparse: PropertiesSection
+
+
+class ProgramSection(Section):
+    command: Annotated[list[str], BeforeValidator(_arguments), Field(min_length=1)]
+    gpu: bool = False
+    options: dict[
+        Word, Annotated[list[int | float | str], BeforeValidator(_listed), Field(min_length=1)]
+    ] = {}
+    files: Annotated[list[str], BeforeValidator(_listed)] = []
+
+
+# Unlike those of a plain union, these errors speak of the one form that was meant.
+BY_FORM = Discriminator(lambda value: FORMS[isinstance(value, dict)])
+Text = Annotated[str, Tag(FORMS[0])]
+DatasetOrChoice = Annotated[Text | Annotated[ChoiceSection, Tag(FORMS[1])], BY_FORM]
+FileOrProgram = Annotated[Text | Annotated[ProgramSection, Tag(FORMS[1])], BY_FORM]
+
+
 class FigureSection(Section):
     kind: str
     name: Name | None = None
@@ -87,7 +144,7 @@ class FigureSection(Section):
 
 class ExperimentSection(Section):
     workload: str
-    datasets: Names
+    datasets: Annotated[list[DatasetOrChoice], BeforeValidator(_listed), Field(min_length=1)]
     parameters: dict[str, Any] = {}
     variants: Annotated[dict[str, dict[str, Any]], BeforeValidator(_by_name), Field(min_length=1)]
     baseline: Names
@@ -105,6 +162,8 @@ class Config(Section):
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     timing: TimingSection = TimingSection()
     datasets: dict[str, Annotated[DatasetSection, _shorthand("source")]] = {}
+    workloads: dict[Name, str] = {}
+    variants: dict[str, dict[Name, FileOrProgram]] = {}
     experiments: dict[Name, ExperimentSection] = {}
     suites: dict[str, Names] = {}
 
@@ -133,7 +192,7 @@ def load(top: Mapping[str, Any] | None = None) -> Config:
         return Config.model_validate(_merge(merged, top or {}))
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(map(str, ["config", *first["loc"]]))
+        where = ".".join(str(part) for part in ["config", *first["loc"]] if part not in FORMS)
         raise UserError(f"{where}: {first['msg'].removeprefix('Value error, ')}") from None
 
 
@@ -153,9 +212,8 @@ def _merge(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in layer.items():
         below = base.get(key)
         if isinstance(below, dict) and isinstance(value, dict):
-            merged[key] = (
-                _merge_experiments(below, value) if key == "experiments" else below | value
-            )
+            merge = {"experiments": _merge_experiments, "variants": _merge}.get(key, or_)
+            merged[key] = merge(below, value)
         elif value is not None or not isinstance(below, dict):  # An emptied section adds nothing.
             merged[key] = value
     return merged

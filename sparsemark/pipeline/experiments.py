@@ -1,20 +1,25 @@
 """What the config's names mean. Everything is checked here, before any job starts."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sparsemark.data import sources
+from sparsemark.data import index, sources
 from sparsemark.data.sources import Generated, Reading, Source
 from sparsemark.datasets import DataFolder
-from sparsemark.errors import UserError, unknown
+from sparsemark.errors import UserError, at, unknown
 from sparsemark.harness.cases import Case, expand, known_cell
+from sparsemark.harness.catalog import Catalog
 from sparsemark.harness.job import Job
 from sparsemark.harness.sampling import Timing
-from sparsemark.harness.spec import workload_named
-from sparsemark.pipeline.config import Config, ExperimentSection, FigureSection, TimingSection
+from sparsemark.pipeline.config import (
+    ChoiceSection,
+    Config,
+    ExperimentSection,
+    FigureSection,
+    TimingSection,
+)
 from sparsemark.report.spec import KINDS, LEARNING_CURVES, Description, FigureSpec
 
 KINDS_OF_LISTS = ("curve", "loads")
@@ -27,15 +32,6 @@ AXES_OF_KIND |= {kind: ["x", "y"] for kind in KINDS_OF_LISTS}
 class Experiment:
     description: Description
     cases: list[Case]
-
-
-@contextmanager
-def at(where: str) -> Iterator[None]:
-    """Say where in the config an error is."""
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"config.{where}: {error}") from None
 
 
 def data_folder(config: Config) -> DataFolder:
@@ -54,19 +50,23 @@ def source_named(config: Config, text: str) -> Source:
     entry = config.datasets[text]
     with at(f"datasets.{text}"):
         source = sources.parse(entry.source)
-        if twice := _repeated(repr(known_cell(key)) for key in entry.known):
-            raise UserError(f"two known answers are for {twice}")
         if entry.sha256 and isinstance(source.origin, Generated):
             raise UserError("a generator has no file, so it takes no sha256")
     reading = Reading(entry.header, entry.columns, entry.text_ids)
     return replace(
         source,
         name=text,
-        known={**source.known, **entry.known},
+        known={**source.known, **{" ".join(key.split()): n for key, n in entry.known.items()}},
         sha256=entry.sha256,
         reading=reading,
         generate=None if entry.generate is None else entry.generate.model_dump(exclude_none=True),
     )
+
+
+def check_known(source: Source, catalog: Catalog) -> None:
+    with at(f"datasets.{source.name}"):
+        if twice := _repeated(repr(known_cell(key, catalog)) for key in source.known):
+            raise UserError(f"two known answers are for {twice}")
 
 
 def timing_of(*sections: TimingSection) -> Timing:
@@ -79,12 +79,12 @@ def timing_of(*sections: TimingSection) -> Timing:
     return timing
 
 
-def experiments_of(config: Config) -> dict[str, Experiment]:
+def experiments_of(config: Config, catalog: Catalog) -> dict[str, Experiment]:
     """All the config's experiments, whichever suite runs."""
     experiments = {}
     for name, section in config.experiments.items():
         with at(f"experiments.{name}"):
-            experiments[name] = _experiment(name, section)
+            experiments[name] = _experiment(name, section, catalog)
     for suite, members in config.suites.items():
         for member in members:
             if member not in experiments:
@@ -108,22 +108,40 @@ def selection(config: Config) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def jobs_of(config: Config, experiment: Experiment) -> list[Job]:
+def jobs_of(config: Config, catalog: Catalog, experiment: Experiment) -> list[Job]:
     name = experiment.description.experiment
     section = config.experiments[name]
     with at(f"experiments.{name}"):
-        chosen = [source_named(config, text) for text in section.datasets]
+        chosen = _sources(config, section.datasets)
         if twice := _repeated(source.name for source in chosen):
             raise UserError(f"two data sets are called {twice}: name them under `datasets`")
+        for source in chosen:
+            check_known(source, catalog)
         timing = timing_of(config.timing, section.timing)
+        own = catalog.narrowed(section.workload, section.variants)
         return [
-            Job(name, section.workload, source, experiment.cases, timing, config.seed)
+            Job(name, section.workload, source, experiment.cases, timing, config.seed, own)
             for source in chosen
         ]
 
 
-def _experiment(name: str, section: ExperimentSection) -> Experiment:
-    workload = workload_named(section.workload)
+def _sources(config: Config, wanted: list[str | ChoiceSection]) -> list[Source]:
+    """A matrix that is named, or that an earlier choice has, is not chosen again."""
+    named = {text: source_named(config, text) for text in wanted if isinstance(text, str)}
+    taken, chosen = {source.label for source in named.values()}, []
+    for entry in wanted:
+        if isinstance(entry, str):
+            chosen.append(named[entry])
+            continue
+        properties = entry.suitesparse.model_dump(exclude_none=True)
+        found = index.chosen(data_folder(config).suitesparse_index(), **properties)
+        chosen += [source for source in found if source.label not in taken]
+        taken |= {source.label for source in found}
+    return chosen
+
+
+def _experiment(name: str, section: ExperimentSection, catalog: Catalog) -> Experiment:
+    workload = catalog.workload(section.workload)
     cases = expand(workload, section.parameters, section.variants)
     curves = [curve for name in section.variants for curve in workload.variants[name].curves]
     for baseline in section.baseline:

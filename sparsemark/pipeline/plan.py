@@ -1,106 +1,182 @@
-"""The files of a run, for the rules to name.
+"""The files of a run, and what its jobs need, for the rules to name.
 
 A job's rows are in a file named after all that they depend on, so exactly what changed is timed
 again, whatever the files' dates. The name ends in the number of the attempt: a job that is to be
-redone asks for the next.
+redone asks for the next. So do the receipts of downloads and conversions.
 """
 
 import json
+import os
 import sys
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from sparsemark.data.sources import Remote, Source
 from sparsemark.errors import UserError
-from sparsemark.files import PACKAGE, fingerprint, sha256_of, slug
+from sparsemark.files import PACKAGE, fingerprint, sha256_of, slug, workflow_root
 from sparsemark.harness.job import Job
-from sparsemark.harness.spec import workload_named
 from sparsemark.pipeline import config as configuration
+from sparsemark.pipeline import lifetime, resources
+from sparsemark.pipeline.attempts import Attempts
 from sparsemark.pipeline.experiments import data_folder, experiments_of, jobs_of, selection
+from sparsemark.pipeline.own import catalog_of
+from sparsemark.pipeline.resources import Need
+from sparsemark.report.spec import JOINT_FILES
+
+CHANGED = "its code or data changed after the run began: start the run again"
 
 
 class Plan:
-    def __init__(self, overrides: Mapping[str, Any]) -> None:
+    def __init__(self, overrides: Mapping[str, Any], workflow: Any = None) -> None:
+        """`workflow` is Snakemake's. It knows its executor only once it builds the DAG."""
         self.config = config = configuration.load(overrides)
-        self.results = Path(config.results).expanduser()
+        self.results, self._workflow = Path(config.results).expanduser(), workflow
         if set(str(self.results)) & set("{}"):
             raise UserError("config.results: Snakemake cannot use a path with braces")
-        self.data = data_folder(config)
-        experiments = experiments_of(config)
+        self.data, catalog = data_folder(config), catalog_of(config)
+        experiments = experiments_of(config, catalog)
         self.descriptions = {name: one.description for name, one in experiments.items()}
         self.selected = selection(config)
         self.jobs: dict[str, dict[str, Job]] = {}
-        """By experiment, and by the stem of the job's file."""
+        """By experiment, and by what the job's file begins with."""
         self.sources: dict[str, Source] = {}
-        """By the stem of their receipts."""
+        """By what their receipts begin with."""
         for name in self.selected:
-            jobs = jobs_of(config, experiments[name])
-            self.jobs[name] = _by_stem(jobs, self.results / "work" / "jobs" / name)
+            jobs = jobs_of(config, catalog, experiments[name])
+            self.jobs[name] = {job_prefix(job): job for job in jobs}
             self.sources |= {_receipt(job.source): job.source for job in jobs}
+        self._attempts: dict[str, Attempts] = {}
+        self._needs: dict[tuple[str, ...], Need] = {}
+
+    def begin(self) -> None:
+        with _or_exit():
+            self._lock = lifetime.claim(self.results)
 
     def path(self, pattern: str) -> str:
         return str(self.results / pattern)
 
     def job(self, wildcards: Any) -> Job:
-        return self.jobs[wildcards.experiment][wildcards.job]
+        return self.jobs[wildcards.experiment][wildcards.job.partition(".")[0]]
 
-    def fetched(self, wildcards: Any) -> list[str]:
-        remote = isinstance(self.sources[wildcards.source].origin, Remote)
-        return [self.path(f"work/data/{wildcards.source}.fetched")] if remote else []
+    def source(self, wildcards: Any) -> Source:
+        if source := self.sources.get(name := wildcards.source.partition(".")[0]):
+            return source
+        raise UserError(f"{name}: {CHANGED}")
+
+    def downloaded(self, wildcards: Any) -> list[str]:
+        source = self.source(wildcards)
+        return [self._receipt_in("downloads", source)] if isinstance(source.origin, Remote) else []
 
     def converted(self, wildcards: Any) -> str:
-        return self.path(f"work/data/{_receipt(self.job(wildcards).source)}.json")
+        return self._receipt_in("data", self.job(wildcards).source)
 
     def job_files(self, *experiments: str) -> list[str]:
-        return [
-            self.path(f"work/jobs/{name}/{stem}.json")
-            for name in experiments
-            for stem in self.jobs[name]
-        ]
+        return [file for name in experiments for file in self._job_files[name]]
 
     def table_files(self) -> list[str]:
         return [self.path(f"tables/{name}.parquet") for name in self.selected]
 
-    def report_files(self) -> list[str]:
-        drawn = (file for name in self.selected for file in self.descriptions[name].figure_files())
-        names = ["timings.parquet", "speedups.parquet", "index.html"]
-        return [*map(self.path, names), *(self.path(f"figures/{file}") for file in drawn)]
+    def report_files(self) -> dict[str, str]:
+        """Each with the heading that Snakemake's report lists it under."""
+        files = dict.fromkeys(JOINT_FILES, "All experiments")
+        for name in self.selected:
+            files |= dict.fromkeys(self.descriptions[name].files(), name)
+        return {self.path(file): heading for file, heading in files.items()}
 
     def table_key(self, experiment: str) -> str:
         """Changes when a table must be written anew from the same jobs."""
-        return fingerprint([asdict(self.descriptions[experiment]), list(self.jobs[experiment])])
+        jobs = [Path(file).stem for file in self._job_files[experiment]]
+        return fingerprint([asdict(self.descriptions[experiment]), jobs])
 
     @cached_property
     def report_key(self) -> str:
         """Changes with the code that draws."""
         return fingerprint([sha256_of(path) for path in sorted((PACKAGE / "report").glob("*.*"))])
 
+    def threads(self, wildcards: Any) -> int:
+        """A timed job takes all of the run's cores, or its GPU's share of them."""
+        if self._workflow.non_local_exec or self._workflow.remote_exec:
+            return resources.CLUSTER_THREADS
+        return max(1, int(self._workflow.cores) // resources.side_by_side(self.job(wildcards)))
 
-def _by_stem(jobs: list[Job], folder: Path) -> dict[str, Job]:
-    """Each job under the stem of its latest attempt's file, or the next if that must be redone."""
-    attempts: dict[str, dict[int, Path]] = defaultdict(dict)
-    for path in folder.glob("*.json"):
-        name, _, number = path.stem.rpartition(".")
-        if number.isdecimal():
-            attempts[name][int(number)] = path
-    named = {}
-    for job in jobs:
-        done = attempts[name := f"{job_prefix(job)}.{job.key()}"]
-        last = max(done, default=1)
-        named[f"{name}.{last + (last in done and _needs_redoing(job, done[last]))}"] = job
-    return named
+    def gpus(self, wildcards: Any) -> int:
+        return resources.gpus(self.job(wildcards))
+
+    def conda_environment(self, wildcards: Any) -> str:
+        return str(workflow_root() / "envs" / resources.conda_environment(self.job(wildcards)))
+
+    def mem_mb(self, wildcards: Any, input: Any, attempt: int) -> int:
+        return self._need(wildcards, input).mem_mb(attempt)
+
+    def runtime(self, wildcards: Any, input: Any, attempt: int) -> int:
+        return self._need(wildcards, input).minutes(attempt)
+
+    def _need(self, wildcards: Any, receipts: list[str]) -> Need:
+        """Snakemake asks again, for every job that waits, whenever one ends."""
+        if need := self._needs.get(key := tuple(wildcards)):
+            return need
+        if wildcards.get("job"):
+            estimate = partial(resources.to_measure, self.job(wildcards))
+        else:
+            estimate = partial(resources.to_convert, self.source(wildcards))
+        try:
+            receipt = json.loads(Path(receipts[0]).read_text()) if receipts else {}
+        except FileNotFoundError:
+            return estimate({})
+        return self._needs.setdefault(key, estimate(receipt))
+
+    def _receipt_in(self, folder: str, source: Source) -> str:
+        """On a cluster's node, it is the one that the job was submitted with."""
+        may_redo = not self._workflow.remote_exec
+        if folder not in self._attempts:
+            self._attempts[folder] = Attempts(self.results / "work" / folder)
+        stem = self._attempts[folder].stem(
+            _receipt(source), lambda receipt, _: may_redo and "failure" in receipt
+        )
+        return self.path(f"work/{folder}/{stem}.json")
+
+    @cached_property
+    def _job_files(self) -> dict[str, list[str]]:
+        files: dict[str, list[str]] = {}
+        for experiment, jobs in self.jobs.items():
+            attempts = Attempts(folder := self.results / "work" / "jobs" / experiment)
+            tag = self._elsewhere(next(iter(jobs.values())))
+            stems = (
+                attempts.stem(f"{prefix}.{job.key()}", partial(_is_void, job, bool(tag)), tag)
+                for prefix, job in jobs.items()
+            )
+            files[experiment] = [str(folder / f"{stem}.json") for stem in stems]
+        return files
+
+    def _elsewhere(self, job: Job) -> str:
+        """If it is to run on a cluster or under conda, a tag for what we know of that place."""
+        workflow = self._workflow
+        methods = sorted(map(str, workflow.deployment_settings.deployment_method))
+        if not (workflow.non_local_exec or methods):
+            return ""
+        limit = workflow.global_resources.get("gpu")
+        lacks = {name: variant.lack() for name, variant in job.variants.items()}
+        is_denied = limit is not None and limit.value == 0
+        return fingerprint([workflow.non_local_exec, methods, is_denied, lacks])[:6]
 
 
-def plan_or_exit(overrides: Mapping[str, Any]) -> Plan:
+@contextmanager
+def _or_exit() -> Iterator[None]:
     try:
-        return Plan(overrides)
-    except UserError as error:
+        yield
+    except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr, flush=True)
         sys.exit(2)
+
+
+def plan_or_exit(overrides: Mapping[str, Any], workflow: Any) -> Plan:
+    os.environ[lifetime.RUN] = str(os.getpid())
+    with _or_exit():
+        return Plan(overrides, workflow)
 
 
 def job_prefix(job: Job) -> str:
@@ -112,8 +188,13 @@ def _receipt(source: Source) -> str:
     return f"{source.key}-{fingerprint([source.stamp(), source.sha256])[:8]}"
 
 
-def _needs_redoing(job: Job, path: Path) -> bool:
-    """Whether it holds an error, or a row that was skipped for lack of something now here."""
-    record, variants = json.loads(path.read_text()), workload_named(job.workload).variants
-    errors = any(row["status"] == "error" for row in record["rows"])
-    return errors or any(variants[name].lack() is None for name in record["lacking"])
+def _is_void(job: Job, is_elsewhere: bool, record: dict[str, Any], has_other_tag: bool) -> bool:
+    """Whether it holds an error, or a row that was skipped for lack of something it may now have.
+
+    Only the job can tell what there is elsewhere, so it is tried once for each tag.
+    """
+    if any(row["status"] == "error" for row in record["rows"]):
+        return True
+    if is_elsewhere:
+        return has_other_tag and bool(record["lacking"])
+    return any(job.variants[name].lack() is None for name in record["lacking"])

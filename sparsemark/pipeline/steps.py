@@ -2,16 +2,24 @@
 
 import json
 import logging
+import os
+import signal
 import sys
 from collections.abc import Callable
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+from sparsemark.data.sources import Remote, Source
+from sparsemark.datasets import DataFolder
 from sparsemark.errors import UserError
 from sparsemark.files import write_json
-from sparsemark.harness.job import run_job
-from sparsemark.harness.spec import workload_named
-from sparsemark.pipeline.plan import job_prefix
+from sparsemark.harness import digest
+from sparsemark.harness.isolation import first_to_go
+from sparsemark.harness.job import Job, rows_without_data, run_job
+from sparsemark.pipeline import lifetime, resources
+from sparsemark.pipeline.plan import CHANGED, job_prefix
 
 log = logging.getLogger(__name__)
 
@@ -20,40 +28,103 @@ NEXT_SUITE = "That was generated data. For real graphs, add: --config suite=smal
 
 def run(step: Callable[[Any], None], snakemake: Any) -> None:
     """Run a step. Its messages go to its log and to the terminal."""
+    lifetime.end_with(int(os.environ[lifetime.RUN]))
     logger = logging.getLogger("sparsemark")
-    logger.handlers = [logging.FileHandler(snakemake.log[0], "w"), logging.StreamHandler()]
+    logger.handlers, logger.propagate = [logging.StreamHandler()], False
     logger.setLevel(logging.INFO)
-    logger.propagate = False
+    logging.raiseExceptions = False  # A log on a full disk must not hide the step's own message.
     try:
+        logger.addHandler(logging.FileHandler(snakemake.log[0], "w"))
         step(snakemake)
-    except (UserError, OSError) as error:
-        log.error("error: %s", error)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except Exception as error:
+        _failure(error)
         sys.exit(1)
-    except Exception:
-        log.exception("sparsemark failed")
-        sys.exit(1)
+
+
+def _failure(error: Exception) -> str:
+    """Logs it, with a traceback unless its message says all."""
+    is_plain = isinstance(error, UserError | OSError)
+    message = str(error) if is_plain else f"{type(error).__name__}: {error}"
+    log.error("error: %s", message, exc_info=not is_plain)
+    return message
+
+
+def _receipt(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    try:
+        return work()
+    except Exception as error:
+        return {"failure": _failure(error)}
+
+
+def _downloaded(data: DataFolder, source: Source) -> dict[str, Any]:
+    return _receipt(lambda: {"bytes": data.fetch(source)})
 
 
 def fetch(snakemake: Any) -> None:
-    snakemake.params.data.fetch(snakemake.params.source)
-    Path(snakemake.output[0]).touch()
+    data, sources = snakemake.params.data, snakemake.params.sources.values()
+    remote = [source for source in sources if isinstance(source.origin, Remote)]
+    if failed := sum("failure" in _downloaded(data, source) for source in remote):
+        raise UserError(f"{failed} of {len(remote)} downloads failed; the others are kept")
+    log.info("The %d files that the suite needs are at hand.", len(remote))
+
+
+def download(snakemake: Any) -> None:
+    receipt = _downloaded(snakemake.params.data, snakemake.params.source)
+    write_json(Path(snakemake.output[0]), receipt)
 
 
 def convert(snakemake: Any) -> None:
-    write_json(
-        Path(snakemake.output[0]), snakemake.params.data.load(snakemake.params.source).record
-    )
+    receipt = _read(snakemake.input[0]) if snakemake.input else {}
+    if "failure" not in receipt:
+        receipt = _receipt(lambda: _converted(snakemake.params.data, snakemake.params.source))
+    write_json(Path(snakemake.output[0]), receipt)
+
+
+def _converted(data: DataFolder, source: Source) -> dict[str, Any]:
+    """In a process of its own, which the system may kill for its memory."""
+    try:
+        with ProcessPoolExecutor(1, get_context("fork")) as pool:
+            return pool.submit(_record_of, data, source, os.getpid()).result()
+    except BrokenProcessPool:
+        raise UserError(f"{source.label}: converting it was killed, perhaps for memory") from None
+
+
+def _record_of(data: DataFolder, source: Source, parent: int) -> dict[str, Any]:
+    lifetime.end_with(parent)
+    first_to_go()
+    return data.load(source).record
+
+
+def _read(path: str) -> Any:
+    return json.loads(Path(path).read_text())
 
 
 def measure(snakemake: Any) -> None:
     job, output = snakemake.params.job, Path(snakemake.output[0])
-    variants = workload_named(job.workload).variants
-    lacking = sorted({case.variant for case in job.cases if variants[case.variant].lack()})
+    _check_unchanged(job, output)
+    lacking = sorted(name for name, variant in job.variants.items() if variant.lack())
     _protect(snakemake.params.results / "tables" / f"{job.experiment}.parquet", lacking)
-    rows = list(run_job(job, snakemake.params.data.load(job.source), snakemake.threads))
+    found = _read(snakemake.input[0])
+    if "failure" not in found:
+        found = _receipt(lambda: {"dataset": snakemake.params.data.load(job.source)})
+    if "failure" in found:
+        rows = rows_without_data(job, found["failure"])
+    else:
+        share = len(os.sched_getaffinity(0)) // resources.side_by_side(job)
+        rows = list(run_job(job, found["dataset"], min(snakemake.threads, share)))
+    _check_unchanged(job, output)
     write_json(output, {"lacking": lacking, "rows": rows})
     for superseded in set(output.parent.glob(f"{job_prefix(job)}.*.json")) - {output}:
-        superseded.unlink()
+        superseded.unlink(missing_ok=True)
+
+
+def _check_unchanged(job: Job, output: Path) -> None:
+    """Or rows of other code would be kept under this one's name."""
+    digest.forget()
+    if job.key() != output.name.split(".")[1]:
+        raise UserError(f"{job.experiment} on {job.source.name}: {CHANGED}")
 
 
 def _protect(table: Path, lacking: list[str]) -> None:
@@ -72,7 +143,7 @@ def _protect(table: Path, lacking: list[str]) -> None:
 def tabulate(snakemake: Any) -> None:
     from sparsemark.report import tables
 
-    rows = [row for path in snakemake.input for row in json.loads(Path(path).read_text())["rows"]]
+    rows = [row for path in snakemake.input for row in _read(path)["rows"]]
     tables.from_rows(snakemake.params.description, rows).write(Path(snakemake.output[0]))
 
 

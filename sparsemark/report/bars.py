@@ -92,11 +92,8 @@ def _speedup_panel(ax: Axes, rows: pd.DataFrame, variants: list[str], with_plan:
                     row.checked,
                 )
             else:
-                mark(
-                    position + shift,
-                    1,
-                    f"baseline {style.FAILURE_MARKS[best.status[dataset, row.baseline]]}",
-                )
+                failure = style.FAILURE_MARKS.get(best.status[dataset, row.baseline])
+                mark(position + shift, 1, f"baseline {failure}" if failure else "no plan time")
         if found := mean.get(variant):
             bar(len(datasets) + shift, index, found.value, (found.low, found.high), found.checked)
 

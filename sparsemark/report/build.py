@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import jinja2
 import matplotlib
 import pandas as pd
 import pyarrow as pa
 from matplotlib.figure import Figure
 
+from sparsemark import columns
 from sparsemark.errors import UserError
-from sparsemark.files import atomic, write_json
-from sparsemark.report import bars, columns, grids, series, style, summary, tables
+from sparsemark.files import atomic, write_json, write_text
+from sparsemark.report import bars, grids, latex, many, page, series, style, tables
 from sparsemark.report.spec import FORMATS, LEARNING_CURVES, Description, FigureSpec
 from sparsemark.report.speedups import Comparison, compare
 
@@ -27,14 +27,13 @@ PAINTERS = {
     "learning": series.learning,
     "phases": bars.phases,
     "choices": grids.choices,
+    "profile": many.profile,
+    "scatter": many.scatter,
 }
 ROWS_OF_KIND = {"phases": bars.with_phases, "choices": grids.with_choices}
 """For the kinds that draw only some variants."""
-SPEEDUP_COLUMNS = [
-    *("status", "checked", "best", "settings", "device", "run_ms", "plan_ms", "tune_ms"),
-    *("baseline", "baseline_device", "baseline_ms"),
-    *("speedup", "speedup_low", "speedup_high", "speedup_with_plan", "runs_to_repay"),
-]
+MOST_DRAWN_APART = 24
+"""With more data sets than this, figures no longer give each a bar or a panel."""
 
 
 def read_tables(results: Path, current: Mapping[str, Description]) -> list[tables.Table]:
@@ -57,53 +56,40 @@ def _redescribed(table: tables.Table, new: Description | None) -> tables.Table:
 
 
 def build(results: Path, all_tables: Sequence[tables.Table]) -> list[Comparison]:
-    """Write `timings.parquet`, `speedups.parquet`, the figures and `index.html`."""
+    """Write the joint tables, the figures, the LaTeX and `index.html`."""
     comparisons = [compare(table) for table in all_tables]
-    timings = pa.concat_tables([table.arrow for table in all_tables], promote_options="permissive")
+    experiments = [(t.description, one) for t, one in zip(all_tables, comparisons, strict=True)]
+    timings = tables.joined([table.arrow for table in all_tables])
     tables.write_parquet(timings, results / "timings.parquet")
-    speedups = pd.concat(
-        one.rows[
-            [
-                *columns.CASE,
-                *table.description.parameters,
-                *table.description.options,
-                *SPEEDUP_COLUMNS,
-            ]
-        ]
-        for table, one in zip(all_tables, comparisons, strict=True)
-    )
-    tables.write_parquet(
-        pa.Table.from_pandas(speedups, preserve_index=False), results / "speedups.parquet"
-    )
+    speedups = tables.joined([_speedups(*experiment) for experiment in experiments])
+    tables.write_parquet(speedups, results / "speedups.parquet")
 
     _remove_superseded(results, all_tables)
-    experiments = []
-    for table, comparison in zip(all_tables, comparisons, strict=True):
-        about = table.description
+    for about, comparison in experiments:
         for spec in about.figures:
             _draw(comparison, spec, results / "figures" / about.stem(spec))
-        experiments.append(
-            {
-                "name": about.experiment,
-                "speedups": summary.speedup_lines(comparison),
-                "trouble": summary.trouble_lines([comparison]),
-                "figures": [about.stem(spec) for spec in about.figures],
-            }
+        write_text(
+            results / "latex" / "tables" / f"{about.experiment}.tex", latex.table(comparison)
         )
-    template = jinja2.Template(
-        Path(__file__).with_name("index.html.jinja").read_text(), autoescape=True
-    )
-    with atomic(results / "index.html") as draft:
-        draft.write_text(template.render(experiments=experiments, headings=summary.HEADINGS))
+    names = [about.experiment for about, _ in experiments]
+    write_text(results / "latex" / "macros.tex", latex.macros(comparisons))
+    write_text(results / "latex" / "all.tex", latex.document(names))
+    write_text(results / "index.html", page.html(results, experiments))
     return comparisons
 
 
+def _speedups(about: Description, comparison: Comparison) -> pa.Table:
+    rows = comparison.rows[[*columns.CASE, *about.parameters, *about.options, *columns.SPEEDUP]]
+    return pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata()
+
+
 def _remove_superseded(results: Path, all_tables: Sequence[tables.Table]) -> None:
-    """Delete the figures drawn earlier that are no longer asked for, lest old numbers linger."""
+    """Delete the files made earlier that are no longer asked for, lest old numbers linger."""
     ledger = results / "work" / "figures.json"
-    wanted = [name for table in all_tables for name in table.description.figure_files()]
-    for name in set(json.loads(ledger.read_text()) if ledger.exists() else ()) - set(wanted):
-        (results / "figures" / name).unlink(missing_ok=True)
+    wanted = [name for table in all_tables for name in table.description.files()]
+    earlier = json.loads(ledger.read_text()) if ledger.exists() else ()
+    for name in {name if "/" in name else f"figures/{name}" for name in earlier} - set(wanted):
+        (results / name).unlink(missing_ok=True)
     write_json(ledger, wanted)
 
 
@@ -131,7 +117,20 @@ def paint(comparison: Comparison, spec: FigureSpec) -> Figure:
         ax.set_title("Nothing to draw" + f": no row has a number {spec.value}" * lacking)
         style.footnote(figure, rows)
         return figure
+    if rows.dataset.nunique() > MOST_DRAWN_APART and spec.kind not in ("profile", "scatter"):
+        return _for_many(replace(comparison, rows=rows), spec)
     return PAINTERS[spec.kind](replace(comparison, rows=drawn), spec)
+
+
+def _for_many(comparison: Comparison, spec: FigureSpec) -> Figure:
+    """A profile of the times, with a line for each value of the options that it has axes for."""
+    if spec.kind == "speedup":
+        return many.both(comparison, spec)
+    rows = comparison.rows
+    for option in (axis for axis in (spec.x, spec.y) if axis in comparison.options):
+        rows = grids.by_line(rows, option)
+    settings = (rows.status == "ok").groupby([rows.cell, rows.variant]).transform("sum")
+    return many.profile(replace(comparison, rows=rows.assign(settings=settings)), spec)
 
 
 def _draw(comparison: Comparison, spec: FigureSpec, stem: Path) -> None:

@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 
 from sparsemark.report import style
 from sparsemark.report.spec import FigureSpec
-from sparsemark.report.speedups import Comparison, best_of, fastest, measures
+from sparsemark.report.speedups import Comparison, fastest, measures
 
 Fields = dict[tuple[int, int], tuple[float, str, bool]]
 """By row and column: a value, its row's status, and whether that was checked."""
@@ -25,10 +25,11 @@ STAR: dict[str, Any] = {"marker": "*", "markersize": 7, "mec": "black", "mew": 0
 LUMINANCE = (0.3, 0.59, 0.11)
 
 
-def _label(rows: pd.DataFrame, variant: str, by: list[str]) -> str:
+def _label(comparison: Comparison, rows: pd.DataFrame, variant: str, by: list[str]) -> str:
     """Says over how many settings of the options not drawn a point is the best."""
     own = rows[(rows.variant == variant) & (rows.status == "ok")]
-    return best_of(variant, own.groupby(["cell", *by], dropna=False).size().max())
+    settings = own.groupby(["cell", *by], dropna=False).size().max()
+    return replace(comparison, rows=rows).label(variant, settings)
 
 
 def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
@@ -38,11 +39,14 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     its own value, and reports it in `chosen_<x>`, is a star.
     """
     x, (_, time) = str(spec.x), measures(spec.with_plan)
-    rows, shown = _by_line(comparison.rows, spec.y), spec.value or time
+    rows, shown = by_line(comparison.rows, spec.y), spec.value or time
     if spec.value:
         rows = rows[rows.variant.isin(rows.variant[rows[shown].notna()])].astype({shown: float})
     variants = replace(comparison, rows=rows).ran()
-    levels, labels = style.levels(rows, x), {name: _label(rows, name, [x]) for name in variants}
+    levels, labels = (
+        style.levels(rows, x),
+        {name: _label(comparison, rows, name, [x]) for name in variants},
+    )
     facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
     lines, stars = {}, []
@@ -59,7 +63,7 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
             look: dict[str, Any] = style.line_style(index) | ({"marker": ""} if level else {})
             (lines[variant],) = ax.plot(range(len(levels)), best[shown], **look)
             if unconstrained:
-                labels[variant] = f"{_label(rows, variant, [x])}, unconstrained"
+                labels[variant] = f"{_label(comparison, rows, variant, [x])}, unconstrained"
             for position, row in enumerate(best.itertuples()):
                 if row.status in style.FAILURE_MARKS and not (level and position):
                     failures[position][style.FAILURE_MARKS[row.status]].append(variant)
@@ -116,7 +120,7 @@ def _mark_choice(
     return chosen[f"chosen_{x}"].tolist()
 
 
-def _by_line(rows: pd.DataFrame, option: str | None) -> pd.DataFrame:
+def by_line(rows: pd.DataFrame, option: str | None) -> pd.DataFrame:
     """With the option's value as part of the variant's name."""
     if option is None:
         return rows
@@ -143,7 +147,7 @@ def heatmap(comparison: Comparison, spec: FigureSpec) -> Figure:
     xs, ys = style.levels(rows, x), style.levels(rows, y)
     others = [name for name in ["dataset", *comparison.parameters] if name not in (x, y)]
     facets = [
-        (", ".join(filter(None, [title, _label(rows, str(variant), [x, y])])), group)
+        (", ".join(filter(None, [title, _label(comparison, rows, str(variant), [x, y])])), group)
         for variant, own in rows.groupby("variant", sort=False)
         for title, group in style.groups(own, others)
     ]
@@ -174,7 +178,7 @@ def _fill(
 ) -> QuadMesh:
     grid, shades = np.full(shape, np.nan), colormaps[colours]
     for (i, j), (value, status, checked) in fields.items():
-        text, dark = style.FAILURE_MARKS.get(status, "no base"), False
+        text, dark = style.FAILURE_MARKS.get(status, "no ratio"), False
         if pd.notna(value):
             grid[i, j], text = value, style.number(value) + "?" * (not checked)
             dark = np.dot(shades(norm(value))[:3], LUMINANCE) < 0.5
@@ -225,7 +229,7 @@ def choices(comparison: Comparison, spec: FigureSpec) -> Figure:
                 ax.axhline(i - 0.5, color="white", linewidth=2)
         _level_ticks(ax, xs, narrow=True)
         ax.set_yticks(range(len(ys)), [f"{option} {style.short(level)}" for option, level in ys])
-        ax.set(title=str(variant), ylim=(len(ys) - 0.5, -0.5))
+        ax.set(title=comparison.label(str(variant), 1), ylim=(len(ys) - 0.5, -0.5))
     label = f"Best time with this choice / best time{', with plan' * spec.with_plan}"
     _scale(figure, axes, mesh, label, values)
     style.footnote(figure, rows)

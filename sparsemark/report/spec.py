@@ -12,10 +12,19 @@ KINDS = (
     "choices",
     "loads",
     "learning",
+    "profile",
+    "scatter",
 )
 LEARNING_CURVES = ("training_ms", "valid_curve")
 """The lists that a `learning` figure draws, one against the other."""
 FORMATS = ("pdf", "png")
+JOINT_FILES = (
+    "timings.parquet",
+    "speedups.parquet",
+    "index.html",
+    "latex/macros.tex",
+    "latex/all.tex",
+)
 
 
 @dataclass(frozen=True)
@@ -47,3 +56,8 @@ class Description:
 
     def figure_files(self) -> list[str]:
         return [f"{self.stem(figure)}.{end}" for figure in self.figures for end in FORMATS]
+
+    def files(self) -> list[str]:
+        """All that is made from its table alone, within a results folder."""
+        figures = (f"figures/{name}" for name in self.figure_files())
+        return [*figures, f"latex/tables/{self.experiment}.tex"]

@@ -4,11 +4,13 @@ A cell is one data set at one point of the parameters. Only rows of one cell are
 variant with several option settings is represented by its fastest.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from sparsemark.columns import SELF_REPORTED
 from sparsemark.report.tables import Table
 
 RESAMPLES = 400
@@ -28,9 +30,13 @@ class Comparison:
     unset: list[str]
     """The parameters that have no value in some row."""
 
-    def label(self, variant: str) -> str:
-        """A variant's name, which says so if it stands for the best of a grid."""
-        return best_of(variant, self.rows.settings[self.rows.variant == variant].max())
+    def label(self, variant: str, settings: int | None = None) -> str:
+        """A variant's name, which says so if it is the best of a grid, or has timed itself."""
+        own = self.rows[self.rows.variant == variant]
+        settings = own.settings.max() if settings is None else settings
+        notes = [f"best of {settings}"] * bool(settings > 1)
+        notes += [SELF_REPORTED] * bool((own.timing == SELF_REPORTED).any())
+        return f"{variant} ({', '.join(notes)})" if notes else variant
 
     def title(self, with_plan: bool) -> str:
         return f"Speedup over {self.label(self.baseline)}{', with plan' if with_plan else ''}"
@@ -47,10 +53,6 @@ class Mean:
     high: float
     cells: int
     checked: bool
-
-
-def best_of(variant: str, settings: int) -> str:
-    return f"{variant} (best of {settings})" if settings > 1 else variant
 
 
 def measures(with_plan: bool) -> tuple[str, str]:
@@ -85,9 +87,10 @@ def compare(table: Table) -> Comparison:
     )
     rows["runs_to_repay"] = np.ceil(spent.clip(lower=0) / saved.where(saved > 0))
     rows["checked"] = (rows.check != "none") & (base.check != "none")
+    rows["self_reported"] = (rows.timing == SELF_REPORTED) | (base.timing == SELF_REPORTED)
 
     random = np.random.default_rng(0)
-    medians = np.array([_resampled_medians(samples, random) for samples in rows.samples_ms])
+    medians = np.array([resampled_medians(samples, random) for samples in rows.samples_ms])
     base_row = rows.cell.map(
         rows[rows.best & (rows.variant == baseline)].reset_index().set_index("cell")["index"]
     )
@@ -140,7 +143,7 @@ def _machines(rows: pd.DataFrame) -> pd.Series:
     return rows.dataset.map(jobs.map(fullest))
 
 
-def _resampled_medians(samples: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
+def resampled_medians(samples: Sequence[float] | None, random: np.random.Generator) -> np.ndarray:
     if samples is None or len(samples) < FEWEST_FOR_INTERVAL:
         return np.full(RESAMPLES, np.nan)
     return np.median(random.choice(samples, (RESAMPLES, len(samples))), axis=1)

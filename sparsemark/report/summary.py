@@ -8,7 +8,7 @@ from sparsemark.report.speedups import Comparison, means
 from sparsemark.report.style import number
 
 HEADINGS = ("experiment", "variant", "over", "speedup", "95% interval", "with plan", "cells")
-MOST_FAILURES_SHOWN = 10
+MOST_SHOWN = 10
 
 
 def speedup_lines(comparison: Comparison) -> list[tuple[str, ...]]:
@@ -30,34 +30,44 @@ def speedup_lines(comparison: Comparison) -> list[tuple[str, ...]]:
                     f"{number(mean.low, 3)}–{number(mean.high, 3)}"
                     if mean.low > 0
                     else "too few samples",
-                    f"{number(planned[variant].value, 3)}x",
+                    f"{number(planned[variant].value, 3)}x" if variant in planned else "not given",
                     f"{mean.cells} of {group.cell.nunique()}",
                 )
             )
     return lines
 
 
-def trouble_lines(comparisons: Sequence[Comparison], most: int | None = None) -> list[str]:
+def skipped_lines(rows: pd.DataFrame) -> list[str]:
+    reasons = rows[rows.status == "skipped"].groupby("detail").variant.unique()
+    lines = [f"skipped: {', '.join(variants)}: {why}" for why, variants in reasons.items()]
+    return _at_most(lines, "reasons for skipping")
+
+
+def _trouble_lines(comparisons: Sequence[Comparison]) -> list[str]:
     """How many rows have each status, why rows were skipped, and the failures."""
-    columns = ["experiment", "dataset", "variant", "status", "detail"]
-    rows = pd.concat([comparison.rows[columns] for comparison in comparisons])
-    lines = ["Rows: " + ", ".join(f"{n} {name}" for name, n in rows.status.value_counts().items())]
-    for why, group in rows[rows.status == "skipped"].groupby("detail"):
-        lines.append(f"skipped: {', '.join(group.variant.unique())}: {why}")
-    failed = rows[~rows.status.isin(["ok", "skipped"])].drop_duplicates()
-    lines += [
-        f"{row.status}: {row.experiment}, {row.dataset}, {row.variant}: {row.detail}"
-        for row in failed[:most].itertuples()
+    where = ["status", "experiment", "dataset", "detail"]
+    rows = pd.concat([comparison.rows[[*where, "variant"]] for comparison in comparisons])
+    counts = ", ".join(f"{n} {name}" for name, n in rows.status.value_counts().items())
+    failed = rows[~rows.status.isin(["ok", "skipped"])].groupby(where, sort=False).variant.unique()
+    failures = [
+        f"{status}: {experiment}, {dataset}, {', '.join(variants)}: {detail}"
+        for (status, experiment, dataset, detail), variants in failed.items()
     ]
-    if most is not None and len(failed) > most:
-        lines.append(f"and {len(failed) - most} more failures")
-    return lines
+    return [f"Rows: {counts}", *skipped_lines(rows), *_at_most(failures, "failures")]
+
+
+def _at_most(lines: list[str], what: str) -> list[str]:
+    more = len(lines) - MOST_SHOWN
+    return lines[:MOST_SHOWN] + [f"and {more} more {what}"] * (more > 0)
+
+
+def aligned(table: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
 
 
 def text(comparisons: Sequence[Comparison]) -> str:
-    table = [HEADINGS, *(line for one in comparisons for line in speedup_lines(one))]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
-    if len(table) == 1:
+    lines = aligned([HEADINGS, *(line for one in comparisons for line in speedup_lines(one))])
+    if len(lines) == 1:
         lines = ["No means: in no cell did the baseline and all other variants that ran succeed."]
-    return "\n".join([*lines, "", *trouble_lines(comparisons, MOST_FAILURES_SHOWN)])
+    return "\n".join([*lines, "", *_trouble_lines(comparisons)])

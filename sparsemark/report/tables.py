@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sparsemark import columns
 from sparsemark.errors import UserError
 from sparsemark.files import atomic
-from sparsemark.report import columns
 from sparsemark.report.spec import Description, FigureSpec
 
 FORMAT = 1
@@ -48,10 +48,38 @@ def from_rows(description: Description, rows: Sequence[Mapping[str, Any]]) -> Ta
     fixed |= dict.fromkeys(unset, pa.float64())
     further = [name for row in rows for name, value in row.items() if value is not None]
     arrays = {
-        name: pa.array([row.get(name) for row in rows], fixed.get(name))
+        name: _column([row.get(name) for row in rows], fixed.get(name))
         for name in columns.ordered([*description.parameters, *description.options, *further])
     }
     return Table(description, pa.table(arrays))
+
+
+def _column(values: list[Any], kind: pa.DataType | None) -> pa.Array:
+    """Variants may use one name for numbers and for texts: the column is then of texts."""
+    try:
+        return pa.array(values, kind)
+    except (OverflowError, pa.ArrowInvalid, pa.ArrowTypeError):
+        return _texts(values)
+
+
+def _texts(values: list[Any]) -> pa.Array:
+    return pa.array([None if value is None else str(value) for value in values], pa.string())
+
+
+def joined(parts: Sequence[pa.Table]) -> pa.Table:
+    """The rows of all, with the columns of any."""
+    names = dict.fromkeys(name for part in parts for name in part.column_names)
+    for name in names:
+        having = [pa.schema([part.field(name)]) for part in parts if name in part.column_names]
+        try:
+            pa.unify_schemas(having, promote_options="permissive")
+        except (pa.ArrowInvalid, pa.ArrowTypeError):
+            parts = [_as_texts(part, name) if name in part.column_names else part for part in parts]
+    return pa.concat_tables(parts, promote_options="permissive")
+
+
+def _as_texts(arrow: pa.Table, name: str) -> pa.Table:
+    return arrow.set_column(arrow.column_names.index(name), name, _texts(arrow[name].to_pylist()))
 
 
 def write_parquet(arrow: pa.Table, path: Path) -> None:

@@ -1,7 +1,7 @@
 """What `spmm`, `sddmm` and `attention` share: their inputs, their check, and our own variants."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +10,10 @@ import numpy as np
 from sparsemark.data.csr import Array, Csr, from_keys, pack, row_of_entries
 from sparsemark.data.draws import Draws
 from sparsemark.errors import Unsupported, UserError
-from sparsemark.harness.spec import Axis, Inputs, Problem, Reporting, Run, Variant, one_of
+from sparsemark.harness.spec import Axis, Inputs, Offer, Problem, Reporting, Run, Variant, one_of
 from sparsemark.ops.gsparse import tuner
 from sparsemark.ops.gsparse.arrays import drawn, dtype_of
-from sparsemark.ops.gsparse.language import Operator
+from sparsemark.ops.gsparse.language import Operator, sddmm, spmm
 from sparsemark.ops.gsparse.matrix import Matrix
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.program import Program, Request
@@ -53,6 +53,14 @@ class Setting:
         if self.operator not in operators:
             raise Unsupported("it has no such operator")
 
+    def require(
+        self, message: str, reduce: str | None = None, precision: str | None = None
+    ) -> None:
+        """The same by name, for a user's variant of `spmm` or `sddmm`."""
+        self.only(spmm(message, reduce) if self.operator.reducer else sddmm(message))
+        if precision not in (None, self.precision):
+            raise Unsupported(f"it has only {precision}")
+
 
 def message_axis(default: str, parse: Callable[[str], Operator]) -> Axis:
     def check(text: str) -> None:
@@ -86,13 +94,16 @@ def prepare(
     feature = result_shape(stages_of(operator, shapes, precision)[-1], shapes)
     out = xp.empty((counts["v" if operator.reducer else "e"], *feature), dtype_of(precision))
     judge = _reference.judge_of(matrix, operator, operands, out, xp)
-    return Problem(
-        Setting(matrix, operator, shapes, precision),
-        tuple(operands.values()),
-        out,
-        judge,
-        "fp64 reference",
-    )
+    setting, arguments = Setting(matrix, operator, shapes, precision), tuple(operands.values())
+    valued = replace(matrix, values=operands["e"] if shapes.get("e") == () else None)
+    offer = partial(Offer, valued, operands=operands)
+    return Problem(setting, arguments, out, judge, "fp64 reference", offer=offer)
+
+
+def further_bytes(rows: int, entries: int, width: int, **texts: Any) -> int:
+    """For operands, the result and its reference. `sddmm` has one for each entry."""
+    by_entry = texts.get("message") == "copy_e" or "dot" not in texts.get("op", "dot")
+    return 32 * width * (rows + entries * by_entry)
 
 
 def _renumbered(matrix: Csr, xp: Any) -> Csr:

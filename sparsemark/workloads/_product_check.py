@@ -4,6 +4,8 @@ The factors' values are positive: so a column has a product exactly if its sum i
 sum is known to within a few roundings for each of its terms.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -50,6 +52,25 @@ def judge(a: Csr, b: Csr, c: Csr, known: int | None, sorted_rows: bool = True) -
             row = int(np.flatnonzero(faults)[0])
             return Verdict(f"row {first + row} {FAULTS[faults[row]]}", c.entries)
     return Verdict(None, c.entries)
+
+
+def entries(a: Csr, b: Csr) -> int:
+    """Those of the product, in host memory."""
+    count: Any = _count
+    return int(count(*(np.array(x) for m in (a, b) for x in (m.indptr, m.indices)), b.shape[1]))
+
+
+@numba.njit(cache=True)
+def _count(
+    a_offsets: Array, a_columns: Array, b_offsets: Array, b_columns: Array, width: int
+) -> int:
+    last_row, total = np.full(width, -1, np.int32), 0
+    for row in range(len(a_offsets) - 1):
+        for middle in a_columns[a_offsets[row] : a_offsets[row + 1]]:
+            for column in b_columns[b_offsets[middle] : b_offsets[middle + 1]]:
+                total += last_row[column] != row
+                last_row[column] = row
+    return total
 
 
 def _on_host(array: Array) -> Array:

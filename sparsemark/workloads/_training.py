@@ -39,6 +39,11 @@ def conflict(model: str, hidden: int, layers: int, **_: Any) -> str | None:
     return f"a GAT's `hidden` must be a multiple of its {HEADS} heads" if uneven else None
 
 
+def further_bytes(rows: int, entries: int, layers: int, hidden: int, **_: Any) -> int:
+    """For PyTorch, features, and the activations of the reference on all nodes or on a sample."""
+    return (4 << 30) + 4096 * rows + 48 * layers * hidden * min(rows, 3 << 20)
+
+
 def sizes_for(source: Source, features: str, train_set: str, **_: Any) -> dict[str, int] | None:
     """Those of the task to generate, or None for the data set's own."""
     if (

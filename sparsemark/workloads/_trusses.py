@@ -16,7 +16,19 @@ import numpy as np
 
 from sparsemark.cuda import runtime
 from sparsemark.data.csr import Array
-from sparsemark.harness.spec import Axis, Inputs, Problem, Reporting, Run, Variant, Verdict, one_of
+from sparsemark.harness.spec import (
+    ANSWER_ONLY,
+    Axis,
+    Inputs,
+    Offer,
+    Problem,
+    Reporting,
+    Run,
+    Variant,
+    Verdict,
+    exactly,
+    one_of,
+)
 from sparsemark.ops.graph import Graph, edge_ends, simple_graph, upper_entries
 from sparsemark.ops.truss import peel
 from sparsemark.ops.wedges import MAX_CORE
@@ -94,8 +106,13 @@ def prepare(inputs: Inputs, k: int | None = None) -> Problem:
             right = values.copy()
         return Verdict(name(wrong) if wrong.any() else None, total)
 
+    def offer() -> Offer:
+        total = inputs.known if right is None else int(right.sum(dtype=np.int64))
+        by_total = exactly(total, "right answer")
+        return Offer(setting.graph.matrix, undirected=True, judge=by_total, check=ANSWER_ONLY)
+
     check = "proved reference" if inputs.known is None else "known answer and proof"
-    return Problem(setting, (), out, judge, check)
+    return Problem(setting, (), out, judge, check, offer=offer)
 
 
 def _reference(proofs: Proofs, k: int | None, dtype: np.dtype) -> Array:

@@ -67,4 +67,5 @@ WORKLOAD = Workload(
         "pyg": _operators.PYG,
         **_operators.OURS,
     },
+    further_bytes=_operators.further_bytes,
 )

@@ -20,4 +20,5 @@ WORKLOAD = Workload(
     waits_for_host=True,
     conflict=_training.conflict,
     from_source=_training.sizes_for,
+    further_bytes=_training.further_bytes,
 )

@@ -65,5 +65,6 @@ WORKLOAD = Workload(
     waits_for_host=True,
     conflict=conflict,
     from_source=_training.sizes_for,
+    further_bytes=_training.further_bytes,
     gpus=lambda gpus, **_: gpus,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,12 +11,13 @@ from sparsemark.data.csr import MAX_INDEX
 from sparsemark.harness.spec import (
     Axis,
     Inputs,
+    Offer,
     Problem,
     Reporting,
     Run,
     Variant,
-    Verdict,
     Workload,
+    exactly,
     one_of,
 )
 from sparsemark.ops.cliques import count
@@ -46,12 +48,10 @@ def prepare(inputs: Inputs, k: int, memory_gib: float | None) -> Problem:
     if expected is None:
         expected, check = _reference(setting, for_cpu=inputs.xp is np), "independent count"
 
-    def judge(counted: int) -> Verdict:
-        right = expected is None or counted == expected
-        return Verdict(None if right else f"the {check} is {expected}", counted)
-
+    judge, check = exactly(expected, check), "none" if expected is None else check
+    offer = partial(Offer, setting.graph.matrix, undirected=True, judge=judge, check=check)
     nothing = inputs.xp.empty(0, np.int8)  # A count may pass any array's type: runs return it.
-    return Problem(setting, (), nothing, judge, "none" if expected is None else check, budget)
+    return Problem(setting, (), nothing, judge, check, budget, offer)
 
 
 def _reference(setting: Setting, for_cpu: bool) -> int | None:

@@ -59,4 +59,5 @@ WORKLOAD = Workload(
         "pyg": _operators.PYG,
         **_operators.OURS,
     },
+    further_bytes=_operators.further_bytes,
 )

@@ -12,14 +12,17 @@ from sparsemark.cuda import cusparse_spgemm, runtime
 from sparsemark.data.csr import Array, Csr, from_scipy
 from sparsemark.data.draws import Draws
 from sparsemark.harness.spec import (
+    ANSWER_ONLY,
     Axis,
     Inputs,
+    Offer,
     Problem,
     Reporting,
     Run,
     Variant,
     Verdict,
     Workload,
+    exactly,
     one_of,
 )
 from sparsemark.ops.product import calls, gpu, gpu_accumulators
@@ -65,8 +68,12 @@ def prepare(inputs: Inputs, precision: str) -> Problem:
             return _product_check.judge(a, b, found, inputs.known, sorted_rows=False)
         return _product_check.judge(a, b, c if isinstance(c, Csr) else c.tocsr(), inputs.known)
 
+    def offer() -> Offer:
+        entries = _product_check.entries(a, b) if inputs.known is None else inputs.known
+        return Offer(a, judge=exactly(entries, "number of entries"), check=ANSWER_ONLY)
+
     check = "fp64 reference" + " and known answer" * (inputs.known is not None)
-    return Problem(factors, operands, xp.empty(0), judge, check)
+    return Problem(factors, operands, xp.empty(0), judge, check, offer=offer)
 
 
 def scipy(factors: Factors) -> Run:
@@ -141,6 +148,11 @@ def auto(factors: Factors) -> Run:
     return Reporting(run, columns)
 
 
+def further_bytes(rows: int, entries: int, **_: Any) -> int:
+    """The product's size is not known ahead: this allows for skewed degrees."""
+    return 24 * min(rows**2, max(200 * entries, entries**2 // max(rows, 1)))
+
+
 WORKLOAD = Workload(
     "the product of two sparse matrices",
     prepare,
@@ -178,4 +190,5 @@ WORKLOAD = Workload(
         "auto": Variant(auto, "each bin of rows in the accumulator that suits it", gpu=True),
     },
     waits_for_host=True,
+    further_bytes=further_bytes,
 )

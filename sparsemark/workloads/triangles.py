@@ -1,10 +1,12 @@
 """Triangle counting on the simple undirected graph. A plan orders and orients it."""
 
+from functools import partial
+
 import numpy as np
 
 from sparsemark.cuda import runtime
 from sparsemark.data.csr import Array, Csr, offset_type
-from sparsemark.harness.spec import Axis, Inputs, Problem, Run, Variant, Verdict, Workload
+from sparsemark.harness.spec import Axis, Inputs, Offer, Problem, Run, Variant, Workload, exactly
 from sparsemark.ops import triangles_gpu
 from sparsemark.ops.graph import Graph, simple_graph
 from sparsemark.ops.wedges import MAX_CORE
@@ -20,11 +22,9 @@ def prepare(inputs: Inputs) -> Problem:
         expected = _supports.triangles(*map(runtime.to_host, (graph.indptr, graph.indices)))
         check = "independent count"
 
-    def judge(total: Array) -> Verdict:
-        counted = int(total[0])
-        return Verdict(None if counted == expected else f"the {check} is {expected}", counted)
-
-    return Problem(graph, (), inputs.xp.empty(1, np.uint64), judge, check)
+    judge, out = exactly(expected, check), inputs.xp.empty(1, np.uint64)
+    offer = partial(Offer, graph.matrix, undirected=True, judge=judge, check=check)
+    return Problem(graph, (), out, lambda total: judge(int(total[0])), check, offer=offer)
 
 
 def scipy(graph: Graph) -> Run:

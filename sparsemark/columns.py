@@ -20,6 +20,16 @@ OUTCOME: dict[str, type] = {
     **dict.fromkeys(("rows", "cols", "entries", "seed"), int),
     "measured_at": str,
 }
+SPEEDUP = (
+    *("status", "checked", "self_reported", "best", "settings", "device"),
+    *("run_ms", "plan_ms", "tune_ms", "baseline", "baseline_device", "baseline_ms"),
+    *("speedup", "speedup_low", "speedup_high", "speedup_with_plan", "runs_to_repay"),
+)
+"""Those of `speedups.parquet`, after the case's."""
+RESERVED = {*CASE, *OUTCOME, *SPEEDUP, "cell", "machine", "total_ms", "resampled", "stage", "case"}
+"""No parameter, option or column that a variant reports may have such a name."""
+SELF_REPORTED = "self-reported"
+"""The `timing` of a rival's program."""
 
 
 def ordered(names: Iterable[str]) -> list[str]:

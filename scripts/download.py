@@ -1,0 +1,3 @@
+from sparsemark.pipeline import steps
+
+steps.run(steps.download, globals()["snakemake"])
