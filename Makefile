@@ -4,7 +4,7 @@ PINS := envs/requirements.txt envs/torch.txt envs/cluster.txt $(if $(shell nvidi
 # Named after its pins, so that CuPy is added when a driver appears.
 INSTALLED := .venv/installed-$(words $(PINS))
 
-.PHONY: all install test check envs
+.PHONY: all install test test-system check envs
 
 all: install
 	$(BIN)/snakemake --cores 8 all
@@ -13,6 +13,11 @@ install: $(INSTALLED)
 
 test: .venv/installed-test
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+# As root, with the programs that .ci/run installs.
+test-system: .venv/installed-test
+	tests/system/with-slurm.sh $(BIN)/pytest tests/system/test_cluster.py
+	$(BIN)/pytest tests/system/test_machine.py
 
 check: .venv/installed-test
 	$(BIN)/ruff check .

@@ -5,8 +5,6 @@ results: results/local
 data: data
 mirror: null
 seed: 0
-workloads: {}
-variants: {}
 
 datasets:
   # Small generated matrices.

@@ -2,7 +2,9 @@
 
 import logging
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -11,7 +13,7 @@ from sparsemark.cuda import driver, runtime
 from sparsemark.data import index, store
 from sparsemark.data.csr import Csr
 from sparsemark.data.generators import generate
-from sparsemark.data.sources import Generated, Source
+from sparsemark.data.sources import Generated, Remote, Source
 from sparsemark.errors import UserError
 from sparsemark.files import writing_to
 from sparsemark.harness.gpu_lock import locked_gpus
@@ -82,10 +84,17 @@ class DataFolder:
         if isinstance(source.origin, Path):
             with streams.blaming(source.origin):
                 return source.origin, download.checked_sha256(source.origin, source.sha256)
+        fetch = partial(download.fetch, source.origin, self.path / "downloads", self.mirror)
+        if (mark := self._unreadable(source)).exists():
+            with suppress(UserError):  # Then the old file tells what is wrong with it.
+                fetch(source.sha256, anew=True)
+            mark.unlink(missing_ok=True)
         with writing_to(self.path):
-            return download.fetch(
-                source.origin, self.path / "downloads", self.mirror, source.sha256
-            )
+            return fetch(source.sha256)
+
+    def _unreadable(self, source: Source) -> Path:
+        """Marks a download that made no sense, and may have been mended upstream since."""
+        return self._folder(source).with_suffix(".unreadable")
 
     def _convert(self, source: Source, folder: Path) -> None:
         stamp, sha256 = source.stamp(), None
@@ -97,7 +106,12 @@ class DataFolder:
 
             path, sha256 = self._file(source)
             log.info("converting %s", source.name)
-            converted = readers.read(path, source, folder)
+            try:
+                converted = readers.read(path, source, folder)
+            except UserError as error:
+                if isinstance(source.origin, Remote) and not isinstance(error.__context__, OSError):
+                    self._unreadable(source).touch()
+                raise
             for note in converted.notes:
                 log.info("%s: %s", source.name, note)
         store.write(folder, converted, {"source": source.label, "sha256": sha256, "stamp": stamp})

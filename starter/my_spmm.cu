@@ -5,7 +5,7 @@
 
 extern "C" __global__ void spmm(int64 rows, const OFFSET* indptr, const int32* indices,
                                 const float* u, const float* e, float* out) {
-  const int64 place = int64(blockIdx.x) * blockDim.x + threadIdx.x;
+  const int64 place = global_thread();
   const int64 row = place / WIDTH;
   if (row >= rows) {
     return;

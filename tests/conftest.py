@@ -73,6 +73,16 @@ def mirror():
 
 
 @pytest.fixture
+def project(tmp_path):
+    """A user's folder, on a machine without a GPU."""
+    from tests.project import Project
+
+    project = Project(tmp_path / "project")
+    project.environment["CUDA_VISIBLE_DEVICES"] = ""
+    return project
+
+
+@pytest.fixture
 def data(tmp_path):
     return DataFolder(tmp_path / "data")
 

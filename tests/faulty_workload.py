@@ -1,15 +1,16 @@
-"""A workload whose variants fail in every way. Tests copy it into `sparsemark/workloads/`."""
+"""A workload whose variants fail in every way. Tests copy it into their projects."""
 
 import ctypes
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 
 from sparsemark.cuda import runtime
-from sparsemark.harness.spec import Problem, Variant, Verdict, Workload
+from sparsemark.harness.spec import Problem, Reporting, Variant, Verdict, Workload
 
 
 def prepare(inputs):
@@ -45,6 +46,30 @@ def hang():
     time.sleep(600)
 
 
+def wait_while_blocked():
+    while Path("blocked").exists():
+        Path("waiting").touch()
+        time.sleep(600)
+
+
+def meet():
+    """Returns once jobs on two GPUs are here."""
+    Path(f"met-{os.environ['CUDA_VISIBLE_DEVICES']}").touch()
+    while len(list(Path().glob("met-*"))) < 2:
+        time.sleep(0.05)
+
+
+def cancel_once():
+    if not Path("cancelled").exists():
+        Path("cancelled").touch()
+        subprocess.run(["scancel", os.environ["SLURM_JOB_ID"]], check=True)
+        time.sleep(600)
+
+
+def located(matrix):
+    return Reporting(after(lambda: None).plan(matrix), lambda: {"numpy_file": np.__file__})
+
+
 def fault_on_gpu():
     source = 'extern "C" __global__ void fault() { *(volatile int*)8 = 0; }'
     runtime.arrays().RawKernel(source, "fault")((1,), (1,), ())
@@ -68,6 +93,10 @@ WORKLOAD = Workload(
         "oom": after(lambda: np.empty(1 << 60, np.uint8)),
         "killed": after(lambda: os.kill(os.getpid(), signal.SIGKILL)),
         "optional": after(lambda: None, packages=("an_optional_package",)),
+        "blocked": after(wait_while_blocked),
+        "meeting": after(meet, gpu=True),
+        "cancelled-once": after(cancel_once),
+        "located": Variant(located, ""),
         "gpu-fault": after(fault_on_gpu, gpu=True),
         "gpu-oom": after(lambda: runtime.arrays().empty(1 << 42, np.uint8), gpu=True),
         "gpu-slow-host": after(lambda: time.sleep(0.002), gpu=True),

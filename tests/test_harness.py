@@ -10,16 +10,16 @@ import pytest
 from sparsemark.cuda import driver
 from sparsemark.harness import gpu_lock, sampling
 from sparsemark.harness.sampling import Timing, sample
-from tests.checkout import Checkout
 from tests.conftest import needs_gpu
+from tests.project import Project
 
 
-def bench(checkout, variants, timeout_s=6, status=1):
-    checkout.append(
+def bench(project, variants, timeout_s=6, status=1):
+    project.append(
         "config.yaml", f"timing: {{warmup_s: 0.01, max_s: 0.1, timeout_s: {timeout_s}}}\n"
     )
     arguments = ["bench", "faulty", "mesh:side=3", "--json", "--variant", ",".join(variants)]
-    out, _ = checkout.run("sparsemark", *arguments, status=status)
+    out, _ = project.run("sparsemark", *arguments, status=status)
     return {row["variant"]: row for row in map(json.loads, out.splitlines())}
 
 
@@ -39,7 +39,7 @@ def test_each_failure_costs_one_row(tmp_path):
         "hungry": ("ok", None),
         "slow": ("ok", None),
     }
-    rows = bench(Checkout(tmp_path), expected)
+    rows = bench(Project(tmp_path), expected)
     for variant, (status, detail) in expected.items():
         row = rows[variant]
         assert row["status"] == status, row
@@ -53,7 +53,7 @@ def test_each_failure_costs_one_row(tmp_path):
 
 @needs_gpu
 def test_a_cuda_fault_costs_one_row_and_launch_latency_stays_out(tmp_path):
-    rows = bench(Checkout(tmp_path), ["gpu-fault", "gpu-oom", "gpu-slow-host"], timeout_s=60)
+    rows = bench(Project(tmp_path), ["gpu-fault", "gpu-oom", "gpu-slow-host"], timeout_s=60)
     assert [row["status"] for row in rows.values()] == ["error", "oom", "ok"]
     assert "illegal" in rows["gpu-fault"]["detail"].lower()
     row = rows["gpu-slow-host"]
@@ -62,7 +62,7 @@ def test_a_cuda_fault_costs_one_row_and_launch_latency_stays_out(tmp_path):
 
 
 def test_a_worker_dies_with_its_job(tmp_path):
-    job = Checkout(tmp_path).start(
+    job = Project(tmp_path).start(
         "sparsemark", "bench", "faulty", "mesh:side=3", "--variant", "hang"
     )
     pid_file = tmp_path / "hanging.pid"

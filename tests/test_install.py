@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pandas as pd
 import pytest
 
-from tests.checkout import Checkout
+from tests.project import Checkout
 
 
 @pytest.mark.skipif(not find_spec("hatchling"), reason="needs the build backend")
@@ -36,5 +36,7 @@ def test_an_installed_copy_does_the_main_job(tmp_path, origin):
     assert "my-spmm" in run(command, *arguments, cwd=project, PYTHONPATH=str(site))
     rows = pd.read_parquet(project / "results/local/timings.parquet")
     assert set(rows.status[rows.variant == "cpu"]) == {"ok"}
+    assert set(rows.status[rows.variant.isin(["my-numpy", "loop", "rival"])]) == {"ok"}
+    assert (project / "profiles/slurm/config.yaml").exists()
     assert rows.commit.isna().all()
     assert (project / "results/local/figures/my-spmm-sweep.pdf").exists()

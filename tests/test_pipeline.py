@@ -5,8 +5,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from tests.checkout import Checkout
 from tests.conftest import ROOT
+from tests.project import Checkout, experiment
 
 
 @pytest.fixture
@@ -14,16 +14,6 @@ def checkout(tmp_path):
     checkout = Checkout(tmp_path)
     checkout.environment["CUDA_VISIBLE_DEVICES"] = ""
     return checkout
-
-
-def experiment(workload, variants, datasets=("a",), **more):
-    return {
-        "workload": workload,
-        "datasets": list(datasets),
-        "variants": variants,
-        "baseline": variants[0],
-        **more,
-    }
 
 
 DATASETS = {"a": "rmat:scale=5", "b": "edges.txt"}
@@ -46,6 +36,8 @@ def test_the_default_suite_runs_without_gpu_or_network(checkout):
     assert kinds >= {"speedup", "sweep", "heatmap", "breakdown"}
     for text in ("95% interval", "Figures: results/local/figures", "suite=small"):
         assert text in output
+    checkout.snakemake("--report", "report.html")
+    assert "quick-spmm-speedup.png" in (checkout.folder / "report.html").read_text()
 
 
 def test_only_what_changed_is_timed_again(checkout):

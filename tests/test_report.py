@@ -1,11 +1,15 @@
 import math
+import re
+import shutil
+import subprocess
+from dataclasses import replace
 
 import matplotlib
 import pandas as pd
 import pytest
 from matplotlib.text import Text
 
-from sparsemark.report import build, style, summary, tables
+from sparsemark.report import build, many, style, summary, tables
 from sparsemark.report.spec import Description, FigureSpec
 from sparsemark.report.speedups import compare, means
 
@@ -193,3 +197,88 @@ def test_the_report_is_vector_typed_and_escaped(tmp_path):
     assert "&lt;b&gt;" in (tmp_path / "index.html").read_text()
     assert pd.read_parquet(tmp_path / "timings.parquet").k.dtype == "int64"
     assert pd.read_parquet(tmp_path / "speedups.parquet").speedup.max() == 4
+
+
+def many_rows(count=200):
+    rows = []
+    for n in range(count):
+        times = {"base": 2, "x": "oom" if n % 4 == 0 else 1 if n % 2 else 4}
+        rows += [row(f"m{n}", v, ms, entries=10 * n, tile=1) for v, ms in times.items()]
+    return [*rows, *(row("lost", v, "error", device=None) for v in ("base", "x"))]
+
+
+def test_a_profile_counts_a_failure_as_never_fast_enough():
+    found = many.ratios(compare(table(*many_rows())).rows, "run_ms")
+    assert found.x.value_counts().to_dict() == {1: 100, 2: 50, math.inf: 50}
+    assert found.base.value_counts().to_dict() == {1: 100, 2: 100}
+
+
+@pytest.mark.parametrize("spec", FIGURES[:5], ids=lambda spec: spec.name)
+def test_with_many_data_sets_figures_switch_to_profiles(spec):
+    with matplotlib.rc_context(style.RC):
+        figure = build.paint(compare(table(*many_rows())), spec)
+        figure.draw_without_rendering()
+    texts = " ".join(text.get_text().replace("\n", " ") for text in figure.findobj(Text))
+    assert "% of 200 data sets" in texts and "OOM (50)" in texts
+    assert ("Entries" in texts) == (spec.kind == "speedup")
+    assert figure.get_figheight() < 3
+
+
+@pytest.mark.parametrize("spec", FIGURES[:5], ids=lambda spec: spec.name)
+@pytest.mark.parametrize("rival", ["base", "x"])
+def test_figures_label_a_program_which_may_give_no_plan_time(spec, rival):
+    rows = [row("a", v, tile, tile=tile) for v in ("base", "x") for tile in (1, 2)]
+    theirs = {"timing": "self-reported", "plan_ms": None}
+    comparison = compare(table(*(r | theirs if r["variant"] == rival else r for r in rows)))
+    with matplotlib.rc_context(style.RC):
+        figure = build.paint(comparison, spec)
+    assert "self-reported" in " ".join(text.get_text() for text in figure.findobj(Text))
+    assert "not given" in summary.text([comparison])
+
+
+def test_a_name_used_for_numbers_and_for_texts_loses_no_table(tmp_path):
+    mixed = table(row("a", "base", 1, note=1), row("a", "x", 1, note="one"))
+    other = table(row("a", "base", 1, k="three", note=[1.0]))
+    other = replace(other, description=replace(other.description, experiment="f", figures=[]))
+    build.build(
+        tmp_path, [replace(mixed, description=replace(mixed.description, figures=[])), other]
+    )
+    joint = pd.read_parquet(tmp_path / "timings.parquet")
+    assert (list(joint.k), list(joint.note)) == (["3", "3", "three"], ["1", "one", "[1.0]"])
+
+
+HOSTILE = ["[1] a_b & c%", r"\input{/x} $^~#", "*naïve 图", "a-b", "a b"]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_the_latex_compiles_and_quotes_the_numbers(tmp_path):
+    times = {"base": 8, "my_x": 2, "y": "oom"}
+    rows = [row(d, v, ms, k=k) for d in HOSTILE for k in (3, 4) for v, ms in times.items()]
+    own = table(*rows)
+    build.build(tmp_path, [replace(own, description=replace(own.description, figures=[]))])
+
+    def compiled(name):
+        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", name]
+        return subprocess.run(command, cwd=tmp_path / "latex", capture_output=True, text=True)
+
+    def quoting(*keys):
+        body = "".join(rf"\typeout{{<\sparsemark{{{key}}}>}}\sparsemark{{{key}}}" for key in keys)
+        head = r"\documentclass{article}\input{macros}\begin{document}\input{tables/e}"
+        (tmp_path / "latex/paper.tex").write_text(head + body + r"\end{document}")
+        return compiled("paper")
+
+    assert compiled("all").returncode == 0
+    done = quoting("e/my_x/speedup", "e/my_x/cells", "e/my_x/k=4/cells", "e/base/-na-ve--/k=3/ms")
+    assert (done.returncode, re.findall(r"<([\d.]+)>", done.stdout)) == (
+        0,
+        ["4.00", "10", "5", "8.00"],
+    )
+    assert "No number is called" in quoting("e/base/a-b/k=3/ms").stdout
+
+
+def test_the_page_needs_no_other_file(tmp_path):
+    build.build(tmp_path, [TROUBLED])
+    page = (tmp_path / "index.html").read_text()
+    assert page.count('src="data:image/png;base64,') == len(FIGURES)
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    assert all(text in page for text in ("Failures", "Provenance: GPU A"))

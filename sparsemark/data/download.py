@@ -30,7 +30,9 @@ class Interrupted(UserError):
     """A fault that another attempt may get past."""
 
 
-def fetch(remote: Remote, folder: Path, mirror: str | None, pin: str | None) -> tuple[Path, str]:
+def fetch(
+    remote: Remote, folder: Path, mirror: str | None, pin: str | None, anew: bool = False
+) -> tuple[Path, str]:
     """The remote file on this machine, and its SHA-256. A mirror folder is read in place."""
     url = remote.url
     if mirror and remote.mirrored:
@@ -46,7 +48,7 @@ def fetch(remote: Remote, folder: Path, mirror: str | None, pin: str | None) -> 
         path.with_name(f"{path.name}.{end}") for end in ("part", "part.json", "sha256", "lock")
     )
     with FileLock(lock), streams.blaming(public_url(url)):
-        if path.exists() and record.exists():
+        if path.exists() and record.exists() and not anew:
             digest = sha256_of(path)
             if record.read_text().startswith(digest) and pin in (None, digest):
                 return path, digest

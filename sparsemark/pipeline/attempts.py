@@ -8,11 +8,14 @@ from typing import Any
 
 
 class Attempts:
-    """Those in a folder, as they were when it was made. An attempt's number may have a `-tag`."""
+    """Those in some folders as they were when it was made, where a later folder's file counts.
 
-    def __init__(self, folder: Path) -> None:
+    An attempt's number may have a `-tag`.
+    """
+
+    def __init__(self, *folders: Path) -> None:
         self._made: dict[str, dict[int, Path]] = defaultdict(dict)
-        for path in folder.glob("*.json"):
+        for path in (path for folder in folders for path in folder.glob("*.json")):
             name, _, attempt = path.stem.rpartition(".")
             if (number := attempt.partition("-")[0]).isdecimal():
                 self._made[name][int(number)] = path

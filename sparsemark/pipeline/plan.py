@@ -49,7 +49,6 @@ class Plan:
             jobs = jobs_of(config, catalog, experiments[name])
             self.jobs[name] = {job_prefix(job): job for job in jobs}
             self.sources |= {_receipt(job.source): job.source for job in jobs}
-        self._attempts: dict[str, Attempts] = {}
         self._needs: dict[tuple[str, ...], Need] = {}
 
     def begin(self) -> None:
@@ -68,11 +67,15 @@ class Plan:
         raise UserError(f"{name}: {CHANGED}")
 
     def downloaded(self, wildcards: Any) -> list[str]:
-        source = self.source(wildcards)
-        return [self._receipt_in("downloads", source)] if isinstance(source.origin, Remote) else []
+        """It is asked for again whenever its conversion is."""
+        is_remote = isinstance(self.source(wildcards).origin, Remote)
+        return [self.path(f"work/downloads/{wildcards.source}.json")] * is_remote
 
     def converted(self, wildcards: Any) -> str:
-        return self._receipt_in("data", self.job(wildcards).source)
+        """On a cluster's node, it is the one that the job was submitted with."""
+        may_redo, name = not self._workflow.remote_exec, _receipt(self.job(wildcards).source)
+        stem = self._conversions.stem(name, lambda receipt, _: may_redo and "failure" in receipt)
+        return self.path(f"work/data/{stem}.json")
 
     def job_files(self, *experiments: str) -> list[str]:
         return [file for name in experiments for file in self._job_files[name]]
@@ -129,15 +132,9 @@ class Plan:
             return estimate({})
         return self._needs.setdefault(key, estimate(receipt))
 
-    def _receipt_in(self, folder: str, source: Source) -> str:
-        """On a cluster's node, it is the one that the job was submitted with."""
-        may_redo = not self._workflow.remote_exec
-        if folder not in self._attempts:
-            self._attempts[folder] = Attempts(self.results / "work" / folder)
-        stem = self._attempts[folder].stem(
-            _receipt(source), lambda receipt, _: may_redo and "failure" in receipt
-        )
-        return self.path(f"work/{folder}/{stem}.json")
+    @cached_property
+    def _conversions(self) -> Attempts:
+        return Attempts(self.results / "work" / "downloads", self.results / "work" / "data")
 
     @cached_property
     def _job_files(self) -> dict[str, list[str]]:

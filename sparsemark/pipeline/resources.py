@@ -13,7 +13,7 @@ from sparsemark.data.sources import Generated, Source
 from sparsemark.harness.job import Job
 
 CLUSTER_THREADS = 8
-LEAST_BYTES = 2 << 30
+LEAST_BYTES = 4 << 30
 LEAST_SECONDS = 600
 BYTES_AN_ENTRY = 100
 ENTRIES_A_SECOND = 1e6

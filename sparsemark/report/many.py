@@ -28,7 +28,7 @@ def ratios(rows: pd.DataFrame, time: str) -> pd.DataFrame:
 def _profile(ax: Axes, rows: pd.DataFrame, comparison: Comparison, with_plan: bool) -> None:
     """Dolan and Moré, Mathematical Programming 91, 2002."""
     found = ratios(rows, measures(with_plan)[1])
-    end = 1.2 * max(1.5, np.max(found.to_numpy(float), where=np.isfinite(found), initial=1))
+    end = 1.2 * max(1.5, found.replace(np.inf, 1).to_numpy(float).max(initial=1))
     for index, variant in enumerate(comparison.ran()):
         if variant in found and len(found):
             steps = np.unique([1, *found[variant][found[variant] < end], end])
