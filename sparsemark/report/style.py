@@ -76,10 +76,10 @@ def line_style(index: int) -> dict[str, Any]:
 
 
 def number(value: float, digits: int = 2) -> str:
-    """So many digits, and one more from 1 to 2, where it matters most. Never an exponent."""
+    """So many digits, but three from 1 to 2, where they matter most. Never an exponent."""
     if value == 0:
         return "0"
-    decimals = digits - 1 - math.floor(math.log10(value)) + (1 <= value < 2)
+    decimals = digits - 1 - math.floor(math.log10(value)) + (digits == 2 and 1 <= value < 2)
     return f"{value:.{max(0, decimals)}f}"
 
 
