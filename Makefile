@@ -27,7 +27,7 @@ check: .venv/installed-test
 	$(BIN)/snakemake --lint
 
 # Snakemake moves a conda environment's file before it builds it, so the file must hold its pins.
-conda = { printf '%s\n' '\# Written by `make envs` from the .txt files.' 'channels: [conda-forge, nodefaults]' \
+conda = { printf '%s\n' '\# Written by `make envs` from the .txt files.' 'channels: [conda-forge]' \
 	dependencies: '  - python=3.11' '  - pip' '  - pip:'; sed -n 's/^\([^\#-]\)/      - \1/p' $(1); }
 envs:
 	$(call conda,envs/requirements.txt) > envs/sparsemark.yaml

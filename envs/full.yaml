@@ -1,5 +1,5 @@
 # Written by `make envs` from the .txt files.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

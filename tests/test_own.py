@@ -57,7 +57,8 @@ def test_an_edit_reaches_only_the_experiments_that_use_the_file(starter):
     assert changed_by("my_workload.py") == {"my-wedges"}
     assert changed_by("rival.py") == {"my-rival"}
     assert changed_by("helper.py") == changed_by("helper.cuh") == set()
-    changed_by("my_workload.py", "def later():\n    import helper\n")
+    changed_by("my_workload.py", "def later():\n    import helper\n    open('log.txt', 'w')\n")
+    assert changed_by("log.txt") == set()
     changed_by("my_spmm.cu", '  #include "helper.cuh"  // Mine.\n')
     assert changed_by("helper.py") == {"my-wedges"}
     assert changed_by("helper.cuh") == {"my-spmm"}

@@ -12,6 +12,11 @@ from sparsemark.harness import spec
 from sparsemark.harness.catalog import Catalog, Own
 
 MEASURING = ("sparsemark.harness.worker", "sparsemark.harness.isolation")
+CODE = (
+    *(".cu", ".cuh", ".c", ".cc", ".cpp", ".h", ".hpp", ".ptx", ".cubin", ".fatbin", ".so"),
+    *(".py", ".sh", ".jl", ".R", ".m", ".js", ".jar"),
+)
+"""Any other file that code names may be one that it writes, unless it is executable."""
 
 
 def code_digest(workload: str, catalog: Catalog) -> str:
@@ -23,7 +28,9 @@ def code_digest(workload: str, catalog: Catalog) -> str:
             contents, imported = _own_code(entry.file)
             own[name], modules = [entry.name, *contents], modules | imported
         else:
-            contents = [_content(Path(file)) for file in entry.dependencies()]
+            contents = [
+                _content(Path(file)) for file in (*filter(_is_code, entry.command), *entry.files)
+            ]
             own[name] = [*entry.command, repr(entry.gpu), *contents]
     return fingerprint([_shipped(frozenset(modules)), own])
 
@@ -74,8 +81,13 @@ def _own_code(file: Path) -> tuple[list[str], set[str]]:
             imported |= set(imports)
             for folder in {file.parent, path.parent}:
                 named = (*strings, *(place for name in imports for place in _places(name)))
-                waiting += [folder / name for name in named if os.path.isfile(folder / name)]  # noqa: PTH113
+                waiting += [folder / name for name in named if _is_code(str(folder / name))]
     return sorted(contents.values()), imported
+
+
+def _is_code(text: str) -> bool:
+    is_file = os.path.isfile(text)  # noqa: PTH113 (Path's own raises for a long name)
+    return is_file and (text.endswith(CODE) or os.access(text, os.X_OK))
 
 
 def _places(module: str) -> Iterator[str]:

@@ -29,7 +29,7 @@ class Program:
     gpu: bool = False
     options: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
     files: tuple[str, ...] = ()
-    """What it depends on, besides the files that its command names."""
+    """What it depends on, besides the code that its command names."""
 
     def variant(self) -> Variant:
         options = {name: one_of(*values, sweep=True) for name, values in self.options.items()}
@@ -49,9 +49,6 @@ class Program:
         for file in self.files:
             if not os.path.isfile(file):  # noqa: PTH113 (Path's own raises for a long name)
                 raise UserError(f"{file}: no such file")
-
-    def dependencies(self) -> list[str]:
-        return [text for text in (*self.command, *self.files) if os.path.isfile(text)]  # noqa: PTH113
 
 
 @dataclass(frozen=True)
