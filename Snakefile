@@ -8,6 +8,7 @@ rule all:
     """Run the suite, print its summary, and fail if a row is wrong or an error."""
     default_target: True
     localrule: True
+    retries: 0
     input:
         jobs=lambda _: plan.job_files(*plan.selected),
         tables=plan.table_files(),

@@ -117,7 +117,7 @@ experiments:
     datasets: *quick
     variants: [scipy, cpu, merge, auto]
     baseline: scipy
-    figures: [speedup, breakdown]
+    figures: [speedup, breakdown, profile, scatter]
     timing: *brief
 
   quick-ktruss:

@@ -28,6 +28,8 @@ SPEEDUP = (
 """Those of `speedups.parquet`, after the case's."""
 RESERVED = {*CASE, *OUTCOME, *SPEEDUP, "cell", "machine", "total_ms", "resampled", "stage", "case"}
 """No parameter, option or column that a variant reports may have such a name."""
+ANSWER_ONLY = "answer only"
+"""The `check` of a program that gives only a count of a larger result."""
 SELF_REPORTED = "self-reported"
 """The `timing` of a rival's program."""
 

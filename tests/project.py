@@ -11,6 +11,7 @@ import yaml
 
 from tests.conftest import ROOT
 
+FAULTY = ROOT / "tests/faulty_workload.py"
 BRIEF = {"warmup_s": 0, "max_s": 0.01}
 
 
@@ -36,10 +37,13 @@ class Project:
     def __init__(self, folder):
         self.folder = folder
         folder.mkdir(exist_ok=True)
-        shutil.copy(ROOT / "tests/faulty_workload.py", folder / "faulty.py")
-        self.append("config.yaml", "workloads: {faulty: faulty.py}\n")
+        self.add_faulty()
         paths = [str(self.code), *filter(None, [os.environ.get("PYTHONPATH")])]
         self.environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+
+    def add_faulty(self):
+        shutil.copy(FAULTY, self.folder / "faulty.py")
+        self.append("config.yaml", "workloads: {faulty: faulty.py}\n")
 
     def configure(self, **keys):
         """Unless told otherwise, it runs all the experiments given."""
@@ -99,3 +103,6 @@ class Checkout(Project):
             shutil.copy(ROOT / file, folder)
         self.code = folder
         super().__init__(folder)
+
+    def add_faulty(self):
+        shutil.copy(FAULTY, self.folder / "sparsemark/workloads/faulty.py")

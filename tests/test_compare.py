@@ -36,7 +36,8 @@ def verdicts(a, b):
         (row("v", 1), row("v", 0.9), "faster"),
         (row("v", 1), row("v", 1.05), "unclear"),
         (row("v", 1), row("v", 1, np.linspace(0.5, 1.5, 11)), "unclear"),
-        (row("v", 1), row("v", 9, STEADY[:2]), "unclear"),
+        (row("v", 1), row("v", 1.4, STEADY[:2]), "unclear"),
+        (row("v", 1), row("v", 2, STEADY[:1]), "slower"),
         (row("v", 1), row("v", 9, data_digest="y"), "unclear"),
         (row("v", 1), row("v", 9, timing="self-reported"), "unclear"),
         (row("v", 1, answer="5"), row("v", 1, answer="6"), "broken"),
@@ -70,6 +71,7 @@ def test_cases_are_matched_by_their_settings_in_any_order():
         options=["tile"],
     )
     assert verdicts(a, b) == ["slower", "same", "new"]
+    assert changes.between({"e": a}, {"e": b}, 0.05).differences == {"tile of e": ([], ["8"])}
 
 
 def test_the_command_names_what_differs_and_has_an_exit_status(project):

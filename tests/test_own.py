@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from sparsemark.pipeline import config
 from sparsemark.pipeline.own import catalog_of
 from sparsemark.pipeline.plan import Plan
 from tests.conftest import ROOT, needs_gpu
-from tests.project import experiment
+from tests.project import BRIEF, experiment
 
 VARIANT = """
 from sparsemark.extend import *
@@ -37,6 +38,7 @@ VARIANT = Variant(plan, "", {})
 def starter(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "starter", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
 
 
 def keys():
@@ -57,11 +59,70 @@ def test_an_edit_reaches_only_the_experiments_that_use_the_file(starter):
     assert changed_by("my_workload.py") == {"my-wedges"}
     assert changed_by("rival.py") == {"my-rival"}
     assert changed_by("helper.py") == changed_by("helper.cuh") == set()
+    changed_by("rival.py", "import helper\n")
     changed_by("my_workload.py", "def later():\n    import helper\n    open('log.txt', 'w')\n")
     assert changed_by("log.txt") == set()
     changed_by("my_spmm.cu", '  #include "helper.cuh"  // Mine.\n')
-    assert changed_by("helper.py") == {"my-wedges"}
+    assert changed_by("helper.py") == {"my-wedges", "my-rival"}
     assert changed_by("helper.cuh") == {"my-spmm"}
+
+
+@pytest.mark.parametrize(
+    ("naming", "file"),
+    [
+        ('Path(__file__).with_suffix(".cu")', "my_workload.cu"),
+        ('HERE / "kern" / "a.cu"', "kern/a.cu"),
+        ('f"{HERE}/kern/{name}_v2.cu"', "kern/a_v2.cu"),
+        ("from .kern.more import x", "kern/more.py"),
+    ],
+)
+def test_a_file_is_found_however_its_path_is_put_together(starter, naming, file):
+    Path("kern").mkdir()
+    Path(file).touch()
+    changed_by("my_workload.py", f"def later():\n    {naming}\n")
+    assert "my-wedges" in changed_by(file)
+
+
+def test_mistakes_that_would_spoil_a_time_are_errors_of_their_own_variant(project):
+    mistakes = {
+        "hidden": ("Kernels(__import__('pathlib').Path('a.c' + 'u')) and run", "go unnoticed"),
+        "sorting": ("graph.indices.sort() or run", "changes its inputs"),
+        "silent": ("lambda out: None", "returns NoneType"),
+    }
+    for name, (text, _) in mistakes.items():
+        (project.folder / f"{name}.py").write_text(VARIANT.format(text, ""))
+    variants = {"triangles": {name: f"{name}.py" for name in mistakes}}
+    project.append("config.yaml", yaml.dump({"variants": variants, "timing": BRIEF}))
+    (project.folder / "path.txt").write_text("1 2\n2 3\n")
+    arguments = ["bench", "triangles", "path.txt", "--variant", f"{','.join(mistakes)},scipy"]
+    *lines, last = project.run("sparsemark", *arguments, status=1)[0].splitlines()
+    assert all(why in line for line, (_, why) in zip(lines, mistakes.values(), strict=True))
+    assert " ok " in last
+
+
+def test_a_command_keeps_its_arguments_as_they_were_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("config.yaml").write_text("variants: {spmm: {p: {command: [./a, 010, 1.10, yes, {mtx}]}}}")
+    assert config.load().variants["spmm"]["p"].command == ["./a", "010", "1.10", "yes", "{mtx}"]
+
+
+def test_two_copies_of_some_code_never_get_each_others_modules(tmp_path, monkeypatch):
+    def catalog(importing, file):
+        for name in ("old", "new"):
+            (tmp_path / name).mkdir(exist_ok=True)
+            (tmp_path / name / "twin.py").write_text(f"NAME = {name!r}")
+            text = (
+                f"{importing}\nfrom sparsemark.extend import *\nVARIANT = Variant(None, twin.NAME)"
+            )
+            (tmp_path / name / file).write_text(text)
+        variants = {name: str(tmp_path / name / file) for name in ("old", "new")}
+        return catalog_of(config.load({"variants": {"triangles": variants}}))
+
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    variants = catalog("from . import twin", "a.py").workload("triangles").variants
+    assert [variants[name].summary for name in ("old", "new")] == ["old", "new"]
+    with pytest.raises(UserError, match=r"triangles.new: `import twin` would get .*old/twin.py"):
+        catalog("import twin", "b.py")
 
 
 def test_a_project_that_is_moved_keeps_its_jobs(starter, tmp_path_factory):
@@ -92,10 +153,13 @@ def test_the_starter_kernel_passes_the_check(starter, xp, data):
         (VARIANT.format("run", ""), "mine.py:FAST", "no Variant called FAST; it has VARIANT"),
         (VARIANT.format("run", "options={'rows': Axis(1)}"), "mine.py", "cannot be called rows"),
         ("", {"command": "./a {mtx}"}, r"mine.command: it must be a list"),
+        (VARIANT.format("run", "options={'t': 4}"), "mine.py", r"t must be one_of\(4"),
+        (VARIANT.format("run", "options={'t': Axis(0.5)}"), "mine.py", "needs limits"),
+        ("", {"command": ["./a {mtx}"]}, "each argument an item"),
+        ("", {"command": ["mine.py", "{mtx}"]}, "write ./mine.py"),
         ("", {"command": ["./a"]}, "gets no matrix"),
         ("", {"command": ["./a", "{mxt}"]}, "did you mean 'mtx'"),
         ("", {"command": ["./a", "{mtx}"], "options": {"t": [1]}}, "does not use its option"),
-        ("", {"command": ["./a", "{mtx}"], "files": "lib.so"}, "lib.so: no such file"),
         ("", {"comand": ["./a"]}, "variants.triangles.mine: unknown key 'comand'"),
     ],
 )
@@ -137,7 +201,9 @@ def test_an_own_variant_is_checked_timed_and_drawn_and_reruns_alone(project):
             "other": experiment("faulty", ["right"], "b"),
         },
     )
-    assert "wrong: mine, b, zero: the independent count is 16" in project.snakemake(status=1)
+    assert "wrong: mine, b, zero: it gives 0, but the independent count is 16" in project.snakemake(
+        status=1
+    )
     rows = project.table("mine").query("variant == 'zero'")
     assert (list(rows.status), rows.tile.iloc[0]) == (["ok", "wrong"], 3)
     assert (project.folder / "results/local/figures/mine-speedup.pdf").exists()

@@ -11,7 +11,7 @@ from matplotlib.text import Text
 
 from sparsemark.report import build, many, style, summary, tables
 from sparsemark.report.spec import Description, FigureSpec
-from sparsemark.report.speedups import compare, means
+from sparsemark.report.speedups import compare, fastest, means
 
 FIGURES = [
     FigureSpec("speedup", "bars"),
@@ -221,7 +221,7 @@ def test_with_many_data_sets_figures_switch_to_profiles(spec):
     texts = " ".join(text.get_text().replace("\n", " ") for text in figure.findobj(Text))
     assert "% of 200 data sets" in texts and "OOM (50)" in texts
     assert ("Entries" in texts) == (spec.kind == "speedup")
-    assert figure.get_figheight() < 3
+    assert figure.get_figheight() < 3 and "$" not in texts
 
 
 @pytest.mark.parametrize("spec", FIGURES[:5], ids=lambda spec: spec.name)
@@ -234,6 +234,36 @@ def test_figures_label_a_program_which_may_give_no_plan_time(spec, rival):
         figure = build.paint(comparison, spec)
     assert "self-reported" in " ".join(text.get_text() for text in figure.findobj(Text))
     assert "not given" in summary.text([comparison])
+
+
+def test_a_missing_plan_time_changes_no_other_number():
+    theirs = {"timing": "self-reported", "plan_ms": None, "check": "answer only"}
+    rows = [row(d, "base", 8) for d in "ab"] + [row("a", "x", 2, 2), row("b", "x", 1)]
+    rows += [row("a", "p", ms, tile=ms, **theirs) for ms in (9, 1)] + [row("b", "p", "oom")]
+    comparison = compare(table(*rows))
+    planned = means(comparison.rows, with_plan=True)
+    assert (planned["x"].value, planned["x"].cells, "p" in planned) == (2, 1, False)
+    assert (
+        fastest(comparison.rows.query("variant == 'p'"), ["variant"], "total_ms").tile.item() == 1
+    )
+    assert comparison.label("p") == "p (best of 2, self-reported, answer only)"
+    figure = build.paint(comparison, FigureSpec("profile", "p", with_plan=True))
+    assert "No plan time is given by p" in figure.get_supxlabel()
+
+
+def test_a_lost_data_set_does_not_make_a_baseline_of_one_that_never_ran():
+    rows = [row("a", "gpu", "skipped"), row("a", "base", 4), row("a", "x", 2)]
+    rows += [row("lost", name, "error", device=None) for name in ("gpu", "base", "x")]
+    comparison = compare(table(*rows, baselines=["gpu", "base"]))
+    assert (comparison.ran(), means(comparison.rows)["x"].value) == (["base", "x"], 2)
+
+
+def test_with_many_data_sets_a_sweep_still_draws_its_value():
+    rows = [one | {"peak_bytes": 7} for one in many_rows()]
+    figure = build.paint(
+        compare(table(*rows)), FigureSpec("sweep", "p", "tile", value="peak_bytes")
+    )
+    assert {y for line in figure.axes[0].lines for y in line.get_ydata()} == {7}
 
 
 def test_a_name_used_for_numbers_and_for_texts_loses_no_table(tmp_path):

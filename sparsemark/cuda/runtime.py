@@ -129,6 +129,10 @@ def load_kernel(
     return lambda *launch, **how: kernel.kernel(*launch, **how)
 
 
+own_files: set[str] = set()
+"""The users' files that kernels were made of in this process."""
+
+
 class Kernels:
     """The kernels of `kernels/<file>`, compiled after `prelude` with the keywords as macros.
 
@@ -138,6 +142,7 @@ class Kernels:
     def __init__(self, file: str | Path, prelude: str = "", /, **macros: Any) -> None:
         macros = {"BLOCK": BLOCK, "SHARED_BYTES": 0, **macros}
         self.file = str(file.absolute()) if isinstance(file, Path) else file
+        own_files.update([self.file] * self.file.startswith("/"))
         self.prelude, self.flags = prelude, compile_flags(macros)
         self._block, self._shared_bytes = macros["BLOCK"], macros["SHARED_BYTES"]
 

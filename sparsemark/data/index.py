@@ -71,6 +71,8 @@ def chosen(
             found = [entry for entry in found if getattr(entry, key) in values]
         elif isinstance(want, tuple):
             low, high = want[0] or 0, float("inf") if want[1] is None else want[1]
+            if low > high:
+                raise UserError(f"the range of {key} must be [least, most]")
             found = [entry for entry in found if low <= getattr(entry, key) <= high]
         else:
             found = [entry for entry in found if getattr(entry, key) == want]

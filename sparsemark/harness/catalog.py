@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
@@ -12,6 +13,7 @@ from typing import TypeVar
 from sparsemark.errors import UserError, unknown
 from sparsemark.files import fingerprint
 from sparsemark.harness.programs import Program
+from sparsemark.harness.references import modules, used_by
 from sparsemark.harness.spec import Variant, Workload, workload_named, workload_names
 
 Declared = TypeVar("Declared")
@@ -34,12 +36,26 @@ class Own:
             )
         return found
 
+    def check_imports(self) -> None:
+        """Refuses a module beside it in whose stead Python would import another of that name."""
+        for name in {name.partition(".")[0] for name in used_by(self.file)[1]} - {""}:
+            if not (beside := [path.resolve() for path in modules(self.file.parent, name)]):
+                continue
+            other = getattr(find_spec(name), "origin", None)
+            if other and Path(other).resolve() not in beside:
+                raise UserError(
+                    f"`import {name}` would get {other}, not the one beside {self.file.name}: "
+                    f"write `from . import {name}`"
+                )
+
 
 @cache
 def _module(file: Path) -> ModuleType:
-    """It is run from its text, which the digest covers, and may import the modules beside it."""
-    module = ModuleType(f"{file.stem}_{fingerprint(str(file))}")
-    module.__file__, sys.modules[module.__name__] = str(file), module
+    """It is run from its text, which the digest covers. Its folder is its package."""
+    package = f"own_{fingerprint(str(file.parent))}"
+    sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(file.parent)]
+    module = ModuleType(f"{package}.{file.stem}")
+    module.__file__, module.__package__, sys.modules[module.__name__] = str(file), package, module
     sys.path += [str(file.parent)] * (str(file.parent) not in sys.path)
     try:
         exec(compile(file.read_bytes(), file, "exec"), vars(module))
@@ -82,6 +98,11 @@ class Catalog:
 
     def is_own(self, workload: str, variant: str) -> bool:
         return workload in self.workloads or variant in self.variants.get(workload, {})
+
+    def covers(self, file: str) -> bool:
+        """Whether the digest of its entries does."""
+        own = (entry for entry in self.entries().values() if isinstance(entry, Own))
+        return any(Path(file).resolve() in used_by(entry.file)[0] for entry in own)
 
     def entries(self) -> dict[str, Own | Program]:
         added = {

@@ -115,7 +115,12 @@ def run_job(job: Job, dataset: Dataset, threads: int | None = None) -> Iterator[
 def rows_without_data(job: Job, why: str) -> list[Row]:
     """For a data set that could not be fetched or converted."""
     shared = _shared(job) | {"source": job.source.label}
-    return [_row(shared, case, {"status": "error", "detail": why}) for case in job.cases]
+    lacks = {name: variant.lack() for name, variant in job.variants.items()}
+    outcomes = {
+        name: {"status": "skipped" if lack else "error", "detail": lack or why}
+        for name, lack in lacks.items()
+    }
+    return [_row(shared, case, outcomes[case.variant]) for case in job.cases]
 
 
 def _shared(job: Job) -> Row:

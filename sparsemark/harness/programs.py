@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 import signal
 import statistics
@@ -17,6 +16,7 @@ from sparsemark.columns import SELF_REPORTED
 from sparsemark.errors import Unsupported, UserError, unknown
 from sparsemark.harness import exchange
 from sparsemark.harness.exchange import Exchange
+from sparsemark.harness.references import is_code
 from sparsemark.harness.sampling import Timing, is_stable, sample
 from sparsemark.harness.spec import Value, Variant, Verdict, one_of
 
@@ -33,10 +33,21 @@ class Program:
 
     def variant(self) -> Variant:
         options = {name: one_of(*values, sweep=True) for name, values in self.options.items()}
-        return Variant(None, "a program that times itself", self.gpu, options, command=self.command)
+        return Variant(
+            None,
+            "a program that times itself",
+            self.gpu,
+            options,
+            command=self.command,
+            files=self.files,
+        )
 
     def check(self, parameters: Mapping[str, object]) -> None:
         """Refuses a command that could not work with a workload of these parameters."""
+        if PLACEHOLDER.search(first := self.command[0]):
+            raise UserError(f"{first!r} is no program: make each argument an item of the list")
+        if "/" not in first and is_code(first):
+            raise UserError(f"{first} would be sought on PATH: for the file here, write ./{first}")
         used = {name for argument in self.command for name in PLACEHOLDER.findall(argument)}
         valid = [*exchange.NAMES, *parameters, *self.options]
         for name in sorted(used - set(valid)):
@@ -46,9 +57,6 @@ class Program:
             raise UserError(f"the command gets no matrix: give it one of {forms}")
         for name in sorted(set(self.options) - used):
             raise UserError(f"the command does not use its option {{{name}}}")
-        for file in self.files:
-            if not os.path.isfile(file):  # noqa: PTH113 (Path's own raises for a long name)
-                raise UserError(f"{file}: no such file")
 
 
 @dataclass(frozen=True)
@@ -143,7 +151,7 @@ def _reply(arguments: list[str]) -> Reply:
     plan_ms, answer = fields.get("plan_ms"), fields.get("answer")
     if not (plan_ms is None or _is_time(plan_ms)):
         raise UserError(f"the program's `plan_ms` is {plan_ms!r}, which is no time")
-    if max(*samples, plan_ms or 0) > elapsed_ms:
+    if sum(samples) + (plan_ms or 0) > elapsed_ms:
         raise UserError(f"the program reports more time than the {elapsed_ms:.0f} ms that it ran")
     if not (answer is None or re.fullmatch(r"-?\d+", str(answer))):
         raise UserError(f"the program's `answer` is {answer!r}, which is no integer")
@@ -160,4 +168,6 @@ def _last_object(output: str) -> dict[str, Any]:
     for found in reversed(list(re.finditer(r"^\{", output, re.MULTILINE))):
         with suppress(ValueError):
             return dict(json.JSONDecoder().raw_decode(output, found.start())[0])
-    raise UserError(f"no line of the program's output begins a JSON object: {output[-200:]!r}")
+    raise UserError(
+        f"no line of the program's output begins a valid JSON object: {output[-200:]!r}"
+    )

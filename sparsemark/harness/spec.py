@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from pkgutil import iter_modules
 from shutil import which
 from typing import Any
@@ -17,9 +18,6 @@ from sparsemark.errors import UserError, unknown
 
 Value = int | float | str | None
 Run = Callable[..., Any]
-
-ANSWER_ONLY = "answer only"
-"""The check of a program that gives only a count of a larger result."""
 
 
 @dataclass(frozen=True)
@@ -109,16 +107,22 @@ class Variant:
     """Whether it is for studies or small inputs, and so left out of `bench` unless named."""
     command: tuple[str, ...] = ()
     """For a rival's program, which has no `plan`."""
+    files: tuple[str, ...] = ()
+    """What that needs besides."""
 
     def lack(self) -> str | None:
         """What this machine lacks to run it, or None."""
         if self.gpu and (reason := driver.why_no_gpu()):
             return reason
+        return self.lack_of_software()
+
+    def lack_of_software(self) -> str | None:
         if self.command and not which(self.command[0]):
             return f"{self.command[0]} is not a program that can be run here"
         missing = [
             package for package in self.packages if find_spec(package.partition(".")[0]) is None
         ]
+        missing += [file for file in self.files if not Path(file).is_file()]
         return f"{', '.join(missing)} is not installed" if missing else None
 
 
@@ -144,7 +148,8 @@ class Verdict:
 def exactly(expected: int | None, check: str) -> Callable[[int], Verdict]:
     """A judge of counts. If none is expected, any passes."""
     return lambda found: Verdict(
-        None if expected in (None, found) else f"the {check} is {expected}", found
+        None if expected in (None, found) else f"it gives {found}, but the {check} is {expected}",
+        found,
     )
 
 
@@ -179,6 +184,10 @@ class Problem:
     """A GPU variant whose peak memory passes this is out of memory."""
     offer: Callable[[], Offer] | None = None
     """None if no program can be checked."""
+
+    def poison(self) -> None:
+        """Fills `out` with ones: NaN in a float type, and -1 or the largest of an integer one."""
+        self.out.view(f"i{self.out.itemsize}").fill(-1)
 
 
 @dataclass(frozen=True)

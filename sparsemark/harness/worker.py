@@ -20,7 +20,7 @@ from sparsemark.columns import RESERVED
 from sparsemark.cuda import clocks, runtime
 from sparsemark.data.store import open_stored
 from sparsemark.errors import Unsupported, UserError
-from sparsemark.harness import memory, programs, provenance
+from sparsemark.harness import guards, memory, programs, provenance
 from sparsemark.harness.cases import Case
 from sparsemark.harness.exchange import Exchange
 from sparsemark.harness.isolation import Setup, first_to_go
@@ -64,11 +64,15 @@ class Bench:
         settings = {n: axes[n].unset if v is None else v for n, v in case.parameters.items()}
         arguments = (variant.command, self._exchange, settings | case.options, self.timing)
         for step in programs.measure(*arguments):
-            yield _judged(step) if isinstance(step, Verdict) else step
+            if isinstance(step, Verdict):
+                step = _judged(step) | (provenance.gpu_state() if variant.gpu else {})
+            yield step
 
     def _by_clock(self, variant: Variant, problem: Problem, case: Case) -> Iterator[Columns]:
         assert variant.plan is not None
         plan_clock, run_clock = self._clocks(variant.gpu)
+        is_own = (catalog := self.setup.catalog).is_own(self.setup.workload, case.variant)
+        before = guards.checksums(problem) if is_own else []
         planner, tune_ms = partial(variant.plan, **case.options), 0.0
         if variant.tune:
             yield {"stage": "tuning"}
@@ -96,7 +100,7 @@ class Bench:
 
         def time_run() -> float:
             results.clear()
-            _poison(problem.out)
+            problem.poison()
             if isinstance(planned[0], Reporting):
                 planned[0].restore()
             return run_clock(run)
@@ -106,7 +110,8 @@ class Bench:
         time_plan()
         time_run()
         yield {"stage": "checking"}
-        if (verdict := problem.judge(results[0])).fault:
+        judge = partial(guards.first_verdict, problem, catalog=catalog) if is_own else problem.judge
+        if (verdict := judge(results[0])).fault:
             yield _judged(verdict)
             return
 
@@ -125,10 +130,9 @@ class Bench:
         if (verdict := problem.judge(results[0])).fault:
             yield _judged(replace(verdict, fault=f"in its last timed run: {verdict.fault}"))
             return
-        is_own = self.setup.catalog.is_own(self.setup.workload, case.variant)
-        if is_own and isinstance(run_clock, clocks.EventClock):
+        if is_own:
             results.clear()
-            _check_stream(planned[0], problem, run_clock)
+            guards.after_timing(planned[0], problem, run_clock, before)
         yield {"stage": "reporting"}
         reported = planned[0].columns() if isinstance(planned[0], Reporting) else {}
         reported = {name: _plain(name, value) for name, value in reported.items()}
@@ -167,21 +171,6 @@ def _arrays(gpu: bool) -> Any:
     return runtime.arrays() if gpu else np
 
 
-def _check_stream(run: Run, problem: Problem, clock: clocks.Clock) -> None:
-    """Events miss work on a stream that theirs does not wait for. So must a copy made on theirs."""
-    copies = []
-
-    def poison_run_and_copy() -> None:
-        _poison(problem.out)
-        result = run(*problem.operands, problem.out)
-        copies.append(result.copy() if isinstance(result, type(problem.out)) else result)
-
-    run.restore() if isinstance(run, Reporting) else None
-    clock(poison_run_and_copy)
-    if problem.judge(copies[0]).fault:
-        raise UserError("its work is not in order with CuPy's current stream, which is timed")
-
-
 def _plain(name: str, value: Any) -> Any:
     """As a table can hold it."""
     if name in RESERVED:
@@ -203,11 +192,6 @@ def _tuned(
     return partial(variant.plan, choice=chosen[0]), elapsed - 1e3 * (
         runtime.compiling.seconds - before
     )
-
-
-def _poison(out: Any) -> None:
-    """All ones: NaN in every float type, and -1 or the largest value in an integer one."""
-    out.view(f"i{out.itemsize}").fill(-1)
 
 
 def _judged(verdict: Verdict) -> Columns:

@@ -66,6 +66,8 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict | cls):
+            raise ValueError(f"it must be a mapping with some of: {', '.join(cls.model_fields)}")
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 raise ValueError(str(unknown("key", key, cls.model_fields)))
@@ -169,11 +171,16 @@ class Config(Section):
 
 
 class _Loader(yaml.CSafeLoader):
-    """Refuses a repeated key, of which YAML would silently keep the last."""
+    """Refuses a repeated key, of which YAML would silently keep the last.
+
+    A command's arguments stay as they were written, where YAML would read 010 as 8.
+    """
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
+            for item in value.value if key.value == "command" and value.id == "sequence" else ():
+                item.tag = "tag:yaml.org,2002:str" if item.id == "scalar" else item.tag
             if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(
                     problem=f"{key.value!r} is given twice", problem_mark=key.start_mark

@@ -7,7 +7,7 @@ from sparsemark.errors import UserError, at, unknown
 from sparsemark.harness import exchange
 from sparsemark.harness.catalog import Catalog, Own
 from sparsemark.harness.programs import Program
-from sparsemark.harness.spec import Workload, workload_names
+from sparsemark.harness.spec import Axis, Variant, Workload, workload_names
 from sparsemark.pipeline.config import Config, ProgramSection
 
 
@@ -19,6 +19,7 @@ def catalog_of(config: Config) -> Catalog:
                 raise UserError("a shipped workload has that name: choose another")
             workloads[name] = _own(text, "WORKLOAD")
             _check_axes(workloads[name].load(Workload))
+            workloads[name].check_imports()
     catalog = Catalog(workloads)
     variants: dict[str, dict[str, Own | Program]] = {}
     for workload, entries in config.variants.items():
@@ -33,6 +34,7 @@ def catalog_of(config: Config) -> Catalog:
                 if isinstance(entry, Program):
                     entry.check(declared.parameters)
                 _check_axes(Catalog(workloads, {workload: {name: entry}}).workload(workload))
+                entry.check_imports() if isinstance(entry, Own) else None
                 variants[workload][name] = entry
     return Catalog(workloads, variants)
 
@@ -56,6 +58,20 @@ def _program(section: ProgramSection) -> Program:
 
 def _check_axes(workload: Workload) -> None:
     """Each becomes a column. A parameter `seed` stands in for the config's."""
+    for name, variant in workload.variants.items():
+        if not isinstance(variant, Variant):
+            raise UserError(f"its variant {name} must be a Variant(plan, summary)")
+        for key, axis in {**workload.parameters, **variant.options}.items():
+            if not isinstance(axis, Axis):
+                raise UserError(f"{key} must be one_of({axis!r}, ...) or an Axis")
+            if (
+                isinstance(axis.default, float)
+                and isinstance(axis.limits[0], int)
+                and not axis.choices
+            ):
+                raise UserError(
+                    f"{key} is a real number, so its Axis needs limits such as (0.0, 1.0)"
+                )
     options = {option for variant in workload.variants.values() for option in variant.options}
     for name in sorted(options & set(workload.parameters)):
         raise UserError(f"{name} is both a parameter and an option")

@@ -12,9 +12,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cached_property, partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from sparsemark.cuda import driver
 from sparsemark.data.sources import Remote, Source
 from sparsemark.errors import UserError
 from sparsemark.files import PACKAGE, fingerprint, sha256_of, slug, workflow_root
@@ -156,9 +158,15 @@ class Plan:
         if not (workflow.non_local_exec or methods):
             return ""
         limit = workflow.global_resources.get("gpu")
-        lacks = {name: variant.lack() for name, variant in job.variants.items()}
+        lacks = {name: variant.lack_of_software() for name, variant in job.variants.items()}
         is_denied = limit is not None and limit.value == 0
-        return fingerprint([workflow.non_local_exec, methods, is_denied, lacks])[:6]
+        settings = workflow.resource_settings
+        asked = [
+            workflow.spawned_job_args_factory.get_set_resources_args(),
+            getattr(settings._parsed_default_resources, "args", None),
+        ]
+        here = [lacks, driver.why_no_gpu(), find_spec("cupy") is None]
+        return fingerprint([workflow.non_local_exec, methods, is_denied, asked, here])[:6]
 
 
 @contextmanager

@@ -166,7 +166,9 @@ def _stacked(
         for position, row in enumerate(best.itertuples()):
             ok = row.status == "ok"
             text = (
-                style.number(left[position]) + "?" * (row.check == "none")
+                style.number(left[position])
+                + "?" * (row.check == "none")
+                + ", plan not given" * (time == "total_ms" and pd.isna(row.plan_ms))
                 if ok
                 else style.FAILURE_MARKS[row.status]
             )

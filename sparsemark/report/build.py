@@ -130,7 +130,8 @@ def _for_many(comparison: Comparison, spec: FigureSpec) -> Figure:
     for option in (axis for axis in (spec.x, spec.y) if axis in comparison.options):
         rows = grids.by_line(rows, option)
     settings = (rows.status == "ok").groupby([rows.cell, rows.variant]).transform("sum")
-    return many.profile(replace(comparison, rows=rows.assign(settings=settings)), spec)
+    draw = many.scatter if spec.value else many.profile
+    return draw(replace(comparison, rows=rows.assign(settings=settings)), spec)
 
 
 def _draw(comparison: Comparison, spec: FigureSpec, stem: Path) -> None:

@@ -19,6 +19,8 @@ from sparsemark.report.summary import aligned
 Run = dict[str, tables.Table]
 """By experiment."""
 
+ASSUMED_NOISE = 1.5
+"""The factor by which a row may be off that has too few samples to show its noise."""
 VERDICTS = ("broken", "slower", "missing", "unclear", "faster", "mended", "new", "same")
 HEADINGS = (
     "verdict",
@@ -93,7 +95,9 @@ def read(path: Path) -> Run:
 
 def between(a: Run, b: Run, margin: float) -> Changes:
     cases, pairs = [], []
+    one_sided: dict[str, Any] = {}
     for name in dict.fromkeys([*a, *b]):
+        one_sided |= _one_sided(a[name], b[name]) if name in a and name in b else {}
         for settings, old, new in _matched(a.get(name), b.get(name)):
             row = old or new or {}
             found = _judged(old, new, margin)
@@ -101,18 +105,34 @@ def between(a: Run, b: Run, margin: float) -> Changes:
             pairs += [(old, new)] if old and new else []
     if not pairs:
         raise UserError("the two runs have no case in common that ran in both")
+    pairs = [pair for pair in pairs if all(row["status"] == "ok" for row in pair)] or pairs
     before, after = (
         provenance.facts(pd.DataFrame(side, dtype=object)) for side in zip(*pairs, strict=True)
     )
     sides = {name: (before.get(name, []), after.get(name, [])) for name in before | after}
+    sides |= one_sided
     return Changes(cases, {name: (old, new) for name, (old, new) in sides.items() if old != new})
 
 
 Row = dict[str, Any]
 
 
+def _one_sided(*both: tables.Table) -> dict[str, Any]:
+    """The values of the settings that only one run has, by experiment and name."""
+    names = [{*table.description.parameters, *table.description.options} for table in both]
+    return {
+        f"{name} of {both[0].description.experiment}": tuple(
+            sorted(map(str, table.arrow[name].drop_null().unique().to_pylist()))
+            if name in own
+            else []
+            for table, own in zip(both, names, strict=True)
+        )
+        for name in sorted(names[0] ^ names[1])
+    }
+
+
 def _matched(*both: tables.Table | None) -> Iterator[tuple[Row, Row | None, Row | None]]:
-    """A setting that one release lacks is passed over, unless it takes several values."""
+    """A setting that one run lacks is passed over, unless it takes several values."""
     names = [[*t.description.parameters, *t.description.options] if t else [] for t in both]
     rows: list[list[Row]] = [table.arrow.to_pylist() if table else [] for table in both]
     rows = [[row for row in side if row["status"] != "skipped"] for side in rows]
@@ -156,7 +176,9 @@ def _judged(a: Row | None, b: Row | None, margin: float) -> dict[str, Any]:
     if a["timing"] != b["timing"]:
         return {"verdict": "unclear", "why": "the clocks differ", **times}
     if min(len(a["samples_ms"]), len(b["samples_ms"])) < FEWEST_FOR_INTERVAL:
-        return {"verdict": "unclear", "why": "too few samples: raise max_s", **times}
+        low = min(b["samples_ms"]) / max(a["samples_ms"]) / ASSUMED_NOISE
+        high = max(b["samples_ms"]) / min(a["samples_ms"]) * ASSUMED_NOISE
+        return {"verdict": _verdict(low, high, 1 + margin), "why": "few samples", **times}
     random = np.random.default_rng(0)
     old, new = (resampled_medians(row["samples_ms"], random) for row in (a, b))
     low, high = np.quantile(new / old, [0.025, 0.975]).tolist()

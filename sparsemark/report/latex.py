@@ -76,6 +76,7 @@ def table(comparison: Comparison) -> str:
         return line(f"Mean speedup ($n={cells}$)", *map(escaped, values), *numbers)
 
     lines = [RULES + "%", rf"\begin{{tabular}}{{{'l' * (1 + len(names))}{'r' * len(variants)}}}"]
+    machines = [name for name in comparison.rows.machine.unique() if name]
     lines += [r"\toprule", line("Data set", *map(escaped, [*names, *variants]))]
     for machine, rows in comparison.rows.groupby("machine", sort=False):
         points = list(_points(comparison, rows)) if names else []
@@ -87,8 +88,9 @@ def table(comparison: Comparison) -> str:
             lines.append(r"\midrule")
         lines += [mean_line(*point) for point in points if len(points) <= MOST_LINES]
         lines.append(mean_line(["all"] * len(names), rows))
-        lines += [across(f"On {machine}.")] if machine else []
+        lines += [across(f"On {machine}.")] * (len(machines) > 1)
     notes = [f"Times in ms, without plans. Geometric means over {comparison.baseline}."]
+    notes += [f"On {name}." for name in machines if len(machines) == 1]
     notes += [f"{label}." for v in variants if (label := comparison.label(v)) != v]
     notes += ["? marks an unchecked result."] * any("?" in text for text in lines)
     return "\n".join([*lines, r"\bottomrule", *map(across, notes), r"\end{tabular}%", ""])

@@ -1,6 +1,7 @@
 """Figures that stay readable with hundreds of data sets: performance profiles and scatter plots."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, NullFormatter
 
 from sparsemark.report import style
 from sparsemark.report.spec import FigureSpec
 from sparsemark.report.speedups import Comparison, fastest, measures
 
-Panel = Callable[[Axes, pd.DataFrame, Comparison, bool], None]
+Panel = Callable[[Axes, pd.DataFrame, Comparison, FigureSpec], None]
 
 
 def ratios(rows: pd.DataFrame, time: str) -> pd.DataFrame:
@@ -25,8 +27,9 @@ def ratios(rows: pd.DataFrame, time: str) -> pd.DataFrame:
     return times.div(times.min(axis=1), axis=0).fillna(np.inf)
 
 
-def _profile(ax: Axes, rows: pd.DataFrame, comparison: Comparison, with_plan: bool) -> None:
+def _profile(ax: Axes, rows: pd.DataFrame, comparison: Comparison, spec: FigureSpec) -> None:
     """Dolan and Moré, Mathematical Programming 91, 2002."""
+    with_plan = spec.with_plan
     found = ratios(rows, measures(with_plan)[1])
     end = 1.2 * max(1.5, found.replace(np.inf, 1).to_numpy(float).max(initial=1))
     for index, variant in enumerate(comparison.ran()):
@@ -41,32 +44,43 @@ def _profile(ax: Axes, rows: pd.DataFrame, comparison: Comparison, with_plan: bo
     ax.grid()
 
 
-def _scatter(ax: Axes, rows: pd.DataFrame, comparison: Comparison, with_plan: bool) -> None:
-    column, time = measures(with_plan)
+def _scatter(ax: Axes, rows: pd.DataFrame, comparison: Comparison, spec: FigureSpec) -> None:
+    speedup, time = measures(spec.with_plan)
+    column = spec.value or speedup
     best = fastest(rows, ["cell", "variant"], time).dropna(subset=column)
-    best = best[best.variant != comparison.baseline]
+    best = best if spec.value else best[best.variant != comparison.baseline]
+    size = 3 if len(best) < 100 else 1.5
+    dots = {"linestyle": "", "markersize": size, "markeredgewidth": size / 12, "alpha": 0.75}
     for index, variant in enumerate(comparison.ran()):
-        own = best[best.variant == variant]
-        look: dict[str, Any] = style.line_style(index) | {"linestyle": "", "markersize": 2.2}
-        ax.plot(own.entries.clip(lower=1).astype(float), own[column], alpha=0.75, **look)
-    low, high = min([1, *best[column]]) / 1.3, max([1, *best[column]]) * 1.3
+        own = best[best.variant == variant].astype({"entries": float, column: float})
+        look: dict[str, Any] = style.line_style(index) | dots
+        ax.plot(own.entries.clip(lower=1), own[column], **look)
     sizes = rows.entries.dropna().clip(lower=1).tolist() or [1]
-    ax.set(xlim=(min(sizes) / 3.2, max(sizes) * 3.2), ylim=(low, high), xlabel="Entries")
-    ax.set(xscale="log", yscale="log", ylabel="Speedup" + " with plan" * with_plan)
+    ax.set(xlim=(min(sizes) / 3.2, max(sizes) * 3.2), xscale="log", xlabel="Entries")
+    ax.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
+    ax.grid(axis="y")
+    if spec.value:
+        ax.set_ylabel(spec.value.replace("_", " ").capitalize())
+        return
+    low, high = min([1, *best[column]]) / 1.3, max([1, *best[column]]) * 1.3
+    ax.set(ylim=(low, high), yscale="log", ylabel="Speedup" + " with plan" * spec.with_plan)
     ax.axhline(1, color="black", linewidth=0.6)
     style.plain_log_ticks(ax.yaxis, low, high)
-    ax.grid(axis="y")
 
 
 def _figure(comparison: Comparison, spec: FigureSpec, kinds: Sequence[Panel]) -> Figure:
-    rows, variants = comparison.rows, comparison.ran()
+    rows = comparison.rows
+    unplanned = rows.variant[(rows.status == "ok") & rows.plan_ms.isna() & spec.with_plan].unique()
+    if len(unplanned) < len(comparison.ran()):
+        comparison = replace(comparison, rows=(rows := rows[~rows.variant.isin(unplanned)]))
+    variants = comparison.ran()
     facets = list(style.groups(rows, ["machine", *comparison.parameters]))
     count = len(facets) * len(kinds)
     figure, axes = style.panels(count, 2, 1.45 if count > 1 else 1.8)
     for ax, (title, group, draw) in zip(
         axes, ((*facet, kind) for facet in facets for kind in kinds), strict=True
     ):
-        draw(ax, group, comparison, spec.with_plan)
+        draw(ax, group, comparison, spec)
         ax.set_title(title, pad=5)
     lines = [Line2D([], [], **style.line_style(index)) for index in range(len(variants))]
     style.legend(figure, lines, [comparison.label(name) for name in variants])
@@ -77,7 +91,9 @@ def _figure(comparison: Comparison, spec: FigureSpec, kinds: Sequence[Panel]) ->
     style.footnote(
         figure,
         rows,
-        f"Speedups are over {comparison.label(comparison.baseline)}" * (_scatter in kinds),
+        f"Speedups are over {comparison.label(comparison.baseline)}"
+        * (_scatter in kinds and not spec.value),
+        f"No plan time is given by {', '.join(unplanned)}" * bool(len(unplanned)),
         f"Without a time: {', '.join(marks)}" * bool(marks),
         f"{unchecked} results are unchecked" * bool(unchecked),
     )
@@ -90,7 +106,7 @@ def profile(comparison: Comparison, spec: FigureSpec) -> Figure:
 
 
 def scatter(comparison: Comparison, spec: FigureSpec) -> Figure:
-    """Speedup against the matrix's size."""
+    """Speedup, or a sweep's `value`, against the matrix's size."""
     return _figure(comparison, spec, [_scatter])
 
 

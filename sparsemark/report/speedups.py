@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sparsemark.columns import SELF_REPORTED
+from sparsemark.columns import ANSWER_ONLY, SELF_REPORTED
 from sparsemark.report.tables import Table
 
 RESAMPLES = 400
@@ -31,11 +31,12 @@ class Comparison:
     """The parameters that have no value in some row."""
 
     def label(self, variant: str, settings: int | None = None) -> str:
-        """A variant's name, which says so if it is the best of a grid, or has timed itself."""
+        """A variant's name, with what a reader must know to weigh its time."""
         own = self.rows[self.rows.variant == variant]
         settings = own.settings.max() if settings is None else settings
         notes = [f"best of {settings}"] * bool(settings > 1)
         notes += [SELF_REPORTED] * bool((own.timing == SELF_REPORTED).any())
+        notes += [ANSWER_ONLY] * bool((own.check == ANSWER_ONLY).any())
         return f"{variant} ({', '.join(notes)})" if notes else variant
 
     def title(self, with_plan: bool) -> str:
@@ -43,7 +44,7 @@ class Comparison:
 
     def ran(self) -> list[str]:
         """The variants that were not skipped throughout."""
-        return list(self.rows.variant[self.rows.status != "skipped"].unique())
+        return _ran(self.rows)
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,15 @@ def measures(with_plan: bool) -> tuple[str, str]:
     return ("speedup_with_plan", "total_ms") if with_plan else ("speedup", "run_ms")
 
 
+def _ran(rows: pd.DataFrame) -> list[str]:
+    """A data set that reached no device says nothing of a variant, unless none did."""
+    reached = rows.device.notna().groupby(rows.dataset).transform("any")
+    return list(rows.variant[(rows.status != "skipped") & (reached | ~reached.any())].unique())
+
+
 def compare(table: Table) -> Comparison:
     about, rows = table.description, table.frame()
-    ran = set(rows.variant[rows.status != "skipped"])
+    ran = _ran(rows)
     baseline = next((name for name in about.baselines if name in ran), about.baselines[0])
 
     rows["cell"] = rows.groupby(["dataset", *about.parameters], sort=False, dropna=False).ngroup()
@@ -105,7 +112,9 @@ def compare(table: Table) -> Comparison:
 def fastest(rows: pd.DataFrame, by: list[str], time: str = "run_ms") -> pd.DataFrame:
     """Of each group its fastest row or, if none is `ok`, that of its gravest failure."""
     gravity = rows.status.map({status: rank for rank, status in enumerate(FAILURES)})
-    order = rows.assign(gravity=gravity).sort_values([time, "gravity"], kind="stable")
+    order = rows.assign(gravity=gravity).sort_values(
+        [*dict.fromkeys([time, "run_ms"]), "gravity"], kind="stable"
+    )
     return rows.loc[order.drop_duplicates(by).index.sort_values()]
 
 
@@ -119,10 +128,12 @@ def means(rows: pd.DataFrame, with_plan: bool = False) -> dict[str, Mean]:
     if rows.machine.nunique() > 1:
         raise ValueError("a mean must not pool machines")
     column, time = measures(with_plan)
-    best = fastest(rows, ["cell", "variant"], time).dropna(subset=column)
+    best = fastest(rows, ["cell", "variant"], time).dropna(subset="speedup")
     common = best[best.groupby("cell").variant.transform("size") == best.variant.nunique()]
     result = {}
     for variant, group in common.groupby("variant", sort=False):
+        if group[column].isna().any():  # A program need not tell its plan's time.
+            continue
         value = float(np.exp(np.log(group[column]).mean()))
         resampled = np.exp(np.log(np.stack(group.resampled.tolist())).mean(axis=0))
         low, high = (value, value) if with_plan else np.quantile(resampled, [0.025, 0.975])

@@ -69,5 +69,10 @@ def aligned(table: Sequence[Sequence[str]]) -> list[str]:
 def text(comparisons: Sequence[Comparison]) -> str:
     lines = aligned([HEADINGS, *(line for one in comparisons for line in speedup_lines(one))])
     if len(lines) == 1:
-        lines = ["No means: in no cell did the baseline and all other variants that ran succeed."]
+        lines = ["No means: they need a cell that a baseline and all its rivals that ran finished."]
+    lines += [
+        f"{one.rows.experiment.iloc[0]}: no speedups, as its baseline {one.baseline} has no time"
+        for one in comparisons
+        if one.rows.speedup.isna().all() and (one.rows.status == "ok").any()
+    ]
     return "\n".join([*lines, "", *_trouble_lines(comparisons)])

@@ -92,7 +92,9 @@ def read(path: Path) -> Table:
         arrow = pq.ParquetFile(path).read()
         about = json.loads((arrow.schema.metadata or {})[METADATA_KEY])
     except (KeyError, OSError, pa.ArrowInvalid):
-        raise UserError(f"{path}: it is not a table of sparsemark, or it is damaged") from None
+        raise UserError(
+            f"{path}: it is not an experiment's table from sparsemark, or it is damaged"
+        ) from None
     if (version := about.pop("format")) > FORMAT:
         raise UserError(f"{path}: its format {version} needs a newer sparsemark")
     about["figures"] = [FigureSpec(**figure) for figure in about["figures"]]

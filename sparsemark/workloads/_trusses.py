@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from sparsemark.columns import ANSWER_ONLY
 from sparsemark.cuda import runtime
 from sparsemark.data.csr import Array
 from sparsemark.harness.spec import (
-    ANSWER_ONLY,
     Axis,
     Inputs,
     Offer,

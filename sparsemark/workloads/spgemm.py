@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from sparsemark.columns import ANSWER_ONLY
 from sparsemark.cuda import cusparse_spgemm, runtime
 from sparsemark.data.csr import Array, Csr, from_scipy
 from sparsemark.data.draws import Draws
 from sparsemark.harness.spec import (
-    ANSWER_ONLY,
     Axis,
     Inputs,
     Offer,
