@@ -175,7 +175,7 @@ def _plain(name: str, value: Any) -> Any:
     """As a table can hold it."""
     if name in RESERVED:
         raise UserError(f"it reports a column {name}, but the tables use that name")
-    array = np.asarray(value)
+    array = np.asarray(value.tolist() if hasattr(value, "tolist") else value)
     if value is not None and array.dtype.kind not in {0: "biufU", 1: "iuf"}.get(array.ndim, ""):
         raise UserError(f"its column {name} is no number, text or list of numbers")
     return array.tolist()
