@@ -1,16 +1,18 @@
-"""One run in a results folder at a time, and no process that outlives its run."""
+"""One run in a results folder at a time, with room on its disks, and no process left behind."""
 
 import os
 import signal
 import time
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from threading import Thread
 
 import psutil
 from filelock import FileLock, Timeout
 
 from sparsemark.errors import UserError
+from sparsemark.files import LEAST_FREE, writing_to
 
 RUN = "SPARSEMARK_RUN"
 """The variable that holds the id of the Snakemake process that started a step."""
@@ -28,6 +30,13 @@ def claim(results: Path) -> FileLock:
         for draft in results.glob(pattern):  # What `files.atomic` left when it was killed.
             draft.unlink(missing_ok=True)
     return lock
+
+
+def check_room(*folders: Path) -> None:
+    """Where Snakemake itself meets a full disk, its own message is buried in tracebacks."""
+    for folder in folders:
+        with writing_to(folder), TemporaryFile(dir=folder) as probe:
+            probe.write(bytes(LEAST_FREE))
 
 
 def end_with(pid: int) -> None:

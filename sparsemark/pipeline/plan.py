@@ -5,11 +5,13 @@ again, whatever the files' dates. The name ends in the number of the attempt: a 
 redone asks for the next. So do the receipts of downloads and conversions.
 """
 
+import atexit
 import json
+import logging
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import cached_property, partial
 from importlib.util import find_spec
@@ -54,8 +56,11 @@ class Plan:
         self._needs: dict[tuple[str, ...], Need] = {}
 
     def begin(self) -> None:
+        folders = (self.results.absolute(), Path.cwd() / ".snakemake")
         with _or_exit():
             self._lock = lifetime.claim(self.results)
+            lifetime.check_room(*folders)
+        atexit.register(_warn_of_full_disk, folders)
 
     def path(self, pattern: str) -> str:
         return str(self.results / pattern)
@@ -178,7 +183,13 @@ def _or_exit() -> Iterator[None]:
         sys.exit(2)
 
 
+def _warn_of_full_disk(folders: tuple[Path, ...]) -> None:
+    with suppress(SystemExit), _or_exit():
+        lifetime.check_room(*filter(Path.is_dir, folders))
+
+
 def plan_or_exit(overrides: Mapping[str, Any], workflow: Any) -> Plan:
+    logging.raiseExceptions = False  # Or a full disk gives a traceback for every line of the log.
     os.environ[lifetime.RUN] = str(os.getpid())
     with _or_exit():
         return Plan(overrides, workflow)

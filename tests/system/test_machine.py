@@ -28,6 +28,20 @@ def test_a_full_disk_is_a_clear_error_and_the_run_goes_on_once_there_is_room(pro
         subprocess.run(["umount", data], check=True)
 
 
+def test_a_full_disk_under_snakemake_itself_is_the_last_word(project):
+    (state := project.folder / ".snakemake").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", state], check=True)
+    try:
+        filling = {"command": ["sh", "-c", "cat /dev/zero > .snakemake/filler", "{mtx}"]}
+        experiments = {"e": experiment("triangles", ["filling"], ["mesh:side=3"])}
+        project.configure(variants={"triangles": {"filling": filling}}, experiments=experiments)
+        for status in (1, 2):
+            output = project.snakemake(status=status)
+            assert output.endswith(".snakemake is full: make room, and run again\n"), output
+    finally:
+        subprocess.run(["umount", state], check=True)
+
+
 @pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
 @pytest.mark.timeout(1800)
 def test_jobs_run_in_their_conda_environment(project):
