@@ -570,6 +570,143 @@ experiments:
     figures: [{kind: sweep, x: memory_gib, y: memory, variants: expand}]
     timing: *capped
 
+  # Each method on large real data. SNAP's published triangle counts come with its sources.
+  paper-spmm:
+    workload: spmm
+    datasets: &learning [ogb:ogbn-arxiv, ogb:ogbn-proteins, ogb:ogbn-products, reddit]
+    parameters: &widths {width: [32, 64, 128, 256]}
+    variants: [cusparse, torch, warp-per-row, auto, tuned]
+    baseline: cusparse
+    figures: &both [speedup, {kind: speedup, with_plan: true}]
+
+  paper-sddmm:
+    workload: sddmm
+    datasets: *learning
+    parameters: *widths
+    variants: [cusparse, torch, warp-per-row, auto, tuned]
+    baseline: cusparse
+    figures: *both
+
+  paper-attention:
+    workload: attention
+    datasets: *learning
+    variants: [warp-per-row, auto]
+    baseline: warp-per-row
+    figures: *both
+
+  paper-gnn-full:
+    workload: gnn_full
+    datasets: *learning
+    parameters: {model: [gcn, sage, gat], epochs: 100}
+    variants: [pyg, torch, auto]
+    baseline: torch
+    figures: [speedup, learning]
+
+  paper-gnn-sampled:
+    workload: gnn_sampled
+    datasets: [ogb:ogbn-products, reddit]
+    parameters: {model: sage, batch: [1024, 8000], memory_gib: [2, 4, 8]}
+    variants: &caches [uncached, degree-cache, presample-cache, {divide: {micrographs: 1}}, auto]
+    baseline: uncached
+    figures: &budgets [{kind: sweep, x: memory_gib}, {kind: sweep, x: memory_gib, value: hit_rate}]
+
+  paper-spgemm:
+    workload: spgemm
+    datasets: &products
+      - suitesparse:Boeing/pwtk
+      - suitesparse:Bova/rma10
+      - suitesparse:DIMACS10/asia_osm
+      - suitesparse:DNVS/shipsec1
+      - suitesparse:FEMLAB/poisson3Da
+      - suitesparse:GHS_psdef/hood
+      - suitesparse:Hamm/scircuit
+      - suitesparse:Oberwolfach/filter3D
+      - suitesparse:Pajek/patents_main
+      - suitesparse:QCD/conf5_4-8x8-05
+      - suitesparse:Schenk_AFE/af_shell10
+      - suitesparse:SNAP/amazon0312
+      - suitesparse:SNAP/cit-Patents
+      - suitesparse:SNAP/roadNet-CA
+      - suitesparse:SNAP/web-Google
+      - suitesparse:Um/offshore
+      - suitesparse:vanHeukelum/cage12
+      - suitesparse:Williams/cant
+      - suitesparse:Williams/consph
+      - suitesparse:Williams/cop20k_A
+      - suitesparse:Williams/mac_econ_fwd500
+      - suitesparse:Williams/mc2depi
+      - suitesparse:Williams/pdb1HYS
+      - suitesparse:Williams/webbase-1M
+    parameters: {precision: [fp32, fp64]}
+    variants: {cusparse: , fixed: {accumulator: [bitmap, dense, hash]}, auto: }
+    baseline: cusparse
+
+  paper-spgemm-cpu: {<<: *divisions, datasets: *products, figures: [speedup, profile]}
+
+  paper-triangles:
+    workload: triangles
+    datasets: &mined
+      - snap:amazon0601
+      - snap:as-Skitter
+      - snap:cit-Patents
+      - snap:com-DBLP
+      - snap:com-LiveJournal
+      - snap:com-Orkut
+      - snap:com-Youtube
+      - snap:loc-Gowalla
+      - snap:roadNet-CA
+      - snap:soc-Pokec
+      - snap:web-BerkStan
+      - snap:web-Google
+      - snap:wiki-Talk
+    variants: [merge, auto]
+    baseline: merge
+    figures: *both
+
+  paper-ktruss:
+    workload: ktruss
+    datasets: *mined
+    parameters: {k: [3, 5, 16]}
+    variants:
+      explorer:
+        direction: [degree, undirected]
+        tiles: [1, 4]
+        compactions: [0, 2]
+        recount: [all, affected]
+      auto:
+    baseline: explorer
+    figures: *both
+
+  paper-trussness:
+    workload: trussness
+    datasets: *mined
+    variants: [cpu, auto]
+    baseline: cpu
+
+  paper-kclique:
+    workload: kclique
+    datasets: *mined
+    parameters: {k: [3, 4, 5]}
+    variants: [expand, auto]
+    baseline: expand
+    figures: *both
+
+  paper-huge-triangles:
+    workload: triangles
+    datasets: [snap:com-Friendster]
+    variants: [merge, auto]
+    baseline: merge
+    timing: &patient {timeout_s: 7200}
+
+  paper-huge-gnn-sampled:
+    workload: gnn_sampled
+    datasets: [ogb:ogbn-papers100M]
+    parameters: {model: sage, batch: 8000, epochs: 1, memory_gib: [24, 32, 48]}
+    variants: *caches
+    baseline: uncached
+    figures: *budgets
+    timing: *patient
+
 suites:
   quick:
     - quick-spmm
@@ -614,3 +751,16 @@ suites:
   divide: [divide-budget, divide-features, divide-micrographs, divide-policies]
   truss: [truss-explorer]
   cliques: [clique-k, clique-expand, clique-memory]
+  paper:
+    - paper-spmm
+    - paper-sddmm
+    - paper-attention
+    - paper-gnn-full
+    - paper-gnn-sampled
+    - paper-spgemm
+    - paper-spgemm-cpu
+    - paper-triangles
+    - paper-ktruss
+    - paper-trussness
+    - paper-kclique
+  paper-huge: [paper-huge-triangles, paper-huge-gnn-sampled]

@@ -1,6 +1,7 @@
 import pytest
 
 from sparsemark import UserError
+from sparsemark.data import index
 from sparsemark.pipeline.plan import Plan
 
 GOOD = {
@@ -105,3 +106,10 @@ def test_a_repeated_key_is_refused(tmp_path):
 def test_every_shipped_suite_resolves():
     plan = Plan({"suite": list(Plan({}).config.suites)})
     assert set(plan.selected) == set(plan.config.experiments)
+
+
+def test_the_paper_suite_names_matrices_that_exist_and_holds_published_counts(mirror):
+    plan = Plan({"suite": "paper,paper-huge"})
+    listed = {f"suitesparse:{e.group}/{e.name}" for e in index.read(mirror / index.INDEX.path)}
+    assert {job.source.label for job in plan.jobs["paper-spgemm"].values()} <= listed
+    assert all(job.known for job in plan.jobs["paper-triangles"].values())
