@@ -1,7 +1,7 @@
 rule measure:
     """Check and time all cases of one experiment on one data set."""
     input:
-        ancient(plan.converted),
+        plan.converted,
     output:
         plan.path("work/jobs/{experiment}/{job}.json"),
     log:

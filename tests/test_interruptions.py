@@ -74,6 +74,14 @@ def test_the_same_command_goes_on_after_a_kill_at_any_stage(project):
     assert not list(folder.rglob("*.part"))
 
 
+def test_a_conversion_that_is_redone_stops_nothing_and_times_nothing_again(project):
+    experiments = {"e": experiment("faulty", ["right"], ["mesh:side=3"])}
+    project.configure(experiments=experiments)
+    project.snakemake()
+    project.configure(experiments=experiments | {"f": experiments["e"]})
+    assert project.retimed("all", "--forcerun", "convert") == {"f/mesh"}
+
+
 def test_two_runs_share_a_data_folder(project):
     project.configure(experiments={"e": experiment("faulty", ["right"], ["rmat:scale=15"])})
     runs = [project.start(*project.pipeline(), "--config", f"results={name}") for name in "ab"]

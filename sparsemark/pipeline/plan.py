@@ -78,8 +78,18 @@ class Plan:
         is_remote = isinstance(self.source(wildcards).origin, Remote)
         return [self.path(f"work/downloads/{wildcards.source}.json")] * is_remote
 
-    def converted(self, wildcards: Any) -> str:
-        """On a cluster's node, it is the one that the job was submitted with."""
+    def converted(self, wildcards: Any) -> list[str]:
+        """A finished job has no input, so that converting again does not time it again.
+
+        `ancient` would not do: where a conversion must run again, Snakemake skips all after it.
+        """
+        receipt, folder = self._conversion(wildcards), self.results / "work" / "jobs"
+        if self._workflow.remote_exec:
+            return [receipt] * Path(receipt).exists()
+        return [receipt] * (not (folder / wildcards.experiment / f"{wildcards.job}.json").exists())
+
+    def _conversion(self, wildcards: Any) -> str:
+        """Its receipt. On a cluster's node, that is the one that the job was submitted with."""
         may_redo, name = not self._workflow.remote_exec, _receipt(self.job(wildcards).source)
         stem = self._conversions.stem(name, lambda receipt, _: may_redo and "failure" in receipt)
         return self.path(f"work/data/{stem}.json")
@@ -119,20 +129,22 @@ class Plan:
     def conda_environment(self, wildcards: Any) -> str:
         return str(workflow_root() / "envs" / resources.conda_environment(self.job(wildcards)))
 
-    def mem_mb(self, wildcards: Any, input: Any, attempt: int) -> int:
-        return self._need(wildcards, input).mem_mb(attempt)
+    def mem_mb(self, wildcards: Any, attempt: int) -> int:
+        return self._need(wildcards).mem_mb(attempt)
 
-    def runtime(self, wildcards: Any, input: Any, attempt: int) -> int:
-        return self._need(wildcards, input).minutes(attempt)
+    def runtime(self, wildcards: Any, attempt: int) -> int:
+        return self._need(wildcards).minutes(attempt)
 
-    def _need(self, wildcards: Any, receipts: list[str]) -> Need:
+    def _need(self, wildcards: Any) -> Need:
         """Snakemake asks again, for every job that waits, whenever one ends."""
         if need := self._needs.get(key := tuple(wildcards)):
             return need
         if wildcards.get("job"):
             estimate = partial(resources.to_measure, self.job(wildcards))
+            receipts = [self._conversion(wildcards)]
         else:
             estimate = partial(resources.to_convert, self.source(wildcards))
+            receipts = self.downloaded(wildcards)
         try:
             receipt = json.loads(Path(receipts[0]).read_text()) if receipts else {}
         except FileNotFoundError:

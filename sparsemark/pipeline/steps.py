@@ -106,7 +106,7 @@ def measure(snakemake: Any) -> None:
     _check_unchanged(job, output)
     lacking = sorted(name for name, variant in job.variants.items() if variant.lack())
     _protect(snakemake.params.results / "tables" / f"{job.experiment}.parquet", lacking)
-    found = _read(snakemake.input[0])
+    found = _read(snakemake.input[0]) if snakemake.input else {}
     if "failure" not in found:
         found = _receipt(lambda: {"dataset": snakemake.params.data.load(job.source)})
     if "failure" in found:
