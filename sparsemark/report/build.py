@@ -15,7 +15,7 @@ from sparsemark.errors import UserError
 from sparsemark.files import atomic, write_json, write_text
 from sparsemark.report import bars, grids, latex, many, page, series, style, tables
 from sparsemark.report.spec import FORMATS, LEARNING_CURVES, Description, FigureSpec
-from sparsemark.report.speedups import Comparison, compare
+from sparsemark.report.speedups import Comparison, compare, settings_of
 
 PAINTERS = {
     "speedup": bars.speedup,
@@ -129,9 +129,8 @@ def _for_many(comparison: Comparison, spec: FigureSpec) -> Figure:
     rows = comparison.rows
     for option in (axis for axis in (spec.x, spec.y) if axis in comparison.options):
         rows = grids.by_line(rows, option)
-    settings = (rows.status == "ok").groupby([rows.cell, rows.variant]).transform("sum")
     draw = many.scatter if spec.value else many.profile
-    return draw(replace(comparison, rows=rows.assign(settings=settings)), spec)
+    return draw(replace(comparison, rows=rows.assign(settings=settings_of(rows))), spec)
 
 
 def _draw(comparison: Comparison, spec: FigureSpec, stem: Path) -> None:

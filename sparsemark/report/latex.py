@@ -18,13 +18,12 @@ MOST_LINES = 40
 ESCAPES = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
     **{character: f"{{{character}}}" for character in "[]*-"},
-    **dict(
-        zip(
-            "\\~^<>|",
-            ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"),
-            strict=True,
-        )
-    ),
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
 }
 DEFINITIONS = r"""% \sparsemark{experiment/variant/speedup} gives a number.
 \providecommand{\sparsemarkdef}[2]{%
@@ -43,13 +42,15 @@ def escaped(value: object) -> str:
 
 
 def _character(character: str) -> str:
-    if (escape := ESCAPES.get(character, "")).isalpha():
-        return rf"\text{escape}{{}}"
-    return escape or (character if " " <= character <= "~" else f"(U+{ord(character):04X})")
+    plain = character if " " <= character <= "~" else f"(U+{ord(character):04X})"
+    return ESCAPES.get(character, plain)
 
 
 def _points(comparison: Comparison, rows: pd.DataFrame) -> Iterator[tuple[list[str], pd.DataFrame]]:
-    """The rows at each point of the parameters, with its values."""
+    """The rows at each point of the parameters, with its values. If none varies, there is one."""
+    if not comparison.parameters:
+        yield [], rows
+        return
     for values, group in rows.groupby(comparison.parameters, sort=False, dropna=False):
         yield [style.UNSET if pd.isna(value) else str(value) for value in values], group
 
@@ -79,14 +80,14 @@ def table(comparison: Comparison) -> str:
     machines = [name for name in comparison.rows.machine.unique() if name]
     lines += [r"\toprule", line("Data set", *map(escaped, [*names, *variants]))]
     for machine, rows in comparison.rows.groupby("machine", sort=False):
-        points = list(_points(comparison, rows)) if names else []
+        points = list(_points(comparison, rows))
         lines.append(r"\midrule")
         if rows.cell.nunique() <= MOST_LINES:
-            for values, group in points or [([], rows)]:
+            for values, group in points:
                 for dataset, cell in group.groupby("dataset", sort=False):
                     lines.append(line(*map(escaped, [dataset, *values]), *_times(cell, variants)))
             lines.append(r"\midrule")
-        lines += [mean_line(*point) for point in points if len(points) <= MOST_LINES]
+        lines += [mean_line(*point) for point in points if names and len(points) <= MOST_LINES]
         lines.append(mean_line(["all"] * len(names), rows))
         lines += [across(f"On {machine}.")] * (len(machines) > 1)
     notes = [f"Times in ms, without plans. Geometric means over {comparison.baseline}."]
@@ -143,7 +144,7 @@ def _numbers(comparison: Comparison) -> Iterator[Number]:
     for machine, rows in comparison.rows.groupby("machine", sort=False):
         on = [str(machine)] * (comparison.rows.machine.nunique() > 1)
         yield from of_means(rows, *on)
-        for values, group in _points(comparison, rows) if names else [([], rows)]:
+        for values, group in _points(comparison, rows):
             point = [f"{name}={value}" for name, value in zip(names, values, strict=True)]
             yield from of_means(group, *on, *point) if point else ()
             for row in group[group.best & (group.status == "ok")].itertuples():

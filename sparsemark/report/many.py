@@ -85,8 +85,7 @@ def _figure(comparison: Comparison, spec: FigureSpec, kinds: Sequence[Panel]) ->
     lines = [Line2D([], [], **style.line_style(index)) for index in range(len(variants))]
     style.legend(figure, lines, [comparison.label(name) for name in variants])
     best = fastest(rows[rows.variant.isin(variants)], ["cell", "variant"])
-    failed = best[best.status != "ok"].value_counts(["variant", "status"], sort=False)
-    marks = [f"{name} {style.FAILURE_MARKS[status]} ({n})" for (name, status), n in failed.items()]
+    marks = style.failure_counts(best)
     unchecked = ((best.status == "ok") & (best.check == "none")).sum()
     style.footnote(
         figure,

@@ -100,10 +100,7 @@ def learning(comparison: Comparison, spec: FigureSpec) -> Figure:
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
     for ax, (title, group) in zip(axes, facets, strict=True):
         best = fastest(group, ["cell", "variant"])
-        failed = best[best.status != "ok"].value_counts(["variant", "status"], sort=False)
-        marks = (
-            f"{name} {style.FAILURE_MARKS[status]} ({n})" for (name, status), n in failed.items()
-        )
+        marks = style.failure_counts(best)
         place: dict[str, Any] = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
         ax.text(1, 0.02, "\n".join(marks), fontsize=style.SMALL, **place)
         for variant, own in best[best.status == "ok"].groupby("variant", sort=False):

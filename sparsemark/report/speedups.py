@@ -67,6 +67,11 @@ def _ran(rows: pd.DataFrame) -> list[str]:
     return list(rows.variant[(rows.status != "skipped") & (reached | ~reached.any())].unique())
 
 
+def settings_of(rows: pd.DataFrame) -> pd.Series:
+    """For each row, how many of its variant's rows in its cell are `ok`."""
+    return (rows.status == "ok").groupby([rows.cell, rows.variant]).transform("sum")
+
+
 def compare(table: Table) -> Comparison:
     about, rows = table.description, table.frame()
     ran = _ran(rows)
@@ -74,7 +79,7 @@ def compare(table: Table) -> Comparison:
 
     rows["cell"] = rows.groupby(["dataset", *about.parameters], sort=False, dropna=False).ngroup()
     rows["machine"] = _machines(rows)
-    rows["settings"] = (rows.status == "ok").groupby([rows.cell, rows.variant]).transform("sum")
+    rows["settings"] = settings_of(rows)
     rows["total_ms"] = rows.run_ms + rows.plan_ms + rows.tune_ms
     rows["best"] = rows.index.isin(fastest(rows, ["cell", "variant"]).index)
 

@@ -75,6 +75,12 @@ def line_style(index: int) -> dict[str, Any]:
     }
 
 
+def failure_counts(rows: pd.DataFrame) -> list[str]:
+    """A text for each variant and way of failing."""
+    failed = rows[rows.status != "ok"].value_counts(["variant", "status"], sort=False)
+    return [f"{name} {FAILURE_MARKS[status]} ({n})" for (name, status), n in failed.items()]
+
+
 def number(value: float, digits: int = 2) -> str:
     """So many digits, but three from 1 to 2, where they matter most. Never an exponent."""
     if value == 0:
