@@ -6,16 +6,16 @@ rule measure:
         plan.path("work/jobs/{experiment}/{job}.json"),
     log:
         plan.path("logs/measure/{experiment}/{job}.log"),
-    threads: plan.threads
+    threads: asked.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpus,
+        mem_mb=asked.mem_mb,
+        runtime=asked.runtime,
+        gpu=asked.gpus,
     params:
         data=plan.data,
         job=plan.job,
         results=plan.results,
     conda:
-        plan.conda_environment
+        asked.conda_environment
     script:
         "../scripts/measure.py"

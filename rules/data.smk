@@ -42,8 +42,8 @@ rule convert:
     log:
         plan.path("logs/convert/{source}.log"),
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        mem_mb=asked.mem_mb,
+        runtime=asked.runtime,
         gpu=0,
     params:
         data=plan.data,

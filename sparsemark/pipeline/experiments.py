@@ -56,7 +56,7 @@ def source_named(config: Config, text: str) -> Source:
     return replace(
         source,
         name=text,
-        known={**source.known, **{" ".join(key.split()): n for key, n in entry.known.items()}},
+        known={**source.known, **entry.known},
         sha256=entry.sha256,
         reading=reading,
         generate=None if entry.generate is None else entry.generate.model_dump(exclude_none=True),

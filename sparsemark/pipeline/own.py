@@ -34,7 +34,8 @@ def catalog_of(config: Config) -> Catalog:
                 if isinstance(entry, Program):
                     entry.check(declared.parameters)
                 _check_axes(Catalog(workloads, {workload: {name: entry}}).workload(workload))
-                entry.check_imports() if isinstance(entry, Own) else None
+                if isinstance(entry, Own):
+                    entry.check_imports()
                 variants[workload][name] = entry
     return Catalog(workloads, variants)
 

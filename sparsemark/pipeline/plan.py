@@ -1,4 +1,4 @@
-"""The files of a run, and what its jobs need, for the rules to name.
+"""The files of a run, for the rules to name.
 
 A job's rows are in a file named after all that they depend on, so exactly what changed is timed
 again, whatever the files' dates. The name ends in the number of the attempt: a job that is to be
@@ -6,7 +6,6 @@ redone asks for the next. So do the receipts of downloads and conversions.
 """
 
 import atexit
-import json
 import logging
 import os
 import sys
@@ -21,14 +20,13 @@ from typing import Any
 from sparsemark.cuda import driver
 from sparsemark.data.sources import Remote, Source
 from sparsemark.errors import UserError
-from sparsemark.files import PACKAGE, fingerprint, sha256_of, slug, workflow_root
+from sparsemark.files import PACKAGE, fingerprint, sha256_of, slug
 from sparsemark.harness.job import Job
 from sparsemark.pipeline import config as configuration
-from sparsemark.pipeline import lifetime, resources
+from sparsemark.pipeline import lifetime
 from sparsemark.pipeline.attempts import Attempts
 from sparsemark.pipeline.experiments import data_folder, experiments_of, jobs_of, selection
 from sparsemark.pipeline.own import catalog_of
-from sparsemark.pipeline.resources import Need
 from sparsemark.report.spec import JOINT_FILES
 
 CHANGED = "its code or data changed after the run began: start the run again"
@@ -53,7 +51,6 @@ class Plan:
             jobs = jobs_of(config, catalog, experiments[name])
             self.jobs[name] = {job_prefix(job): job for job in jobs}
             self.sources |= {_receipt(job.source): job.source for job in jobs}
-        self._needs: dict[tuple[str, ...], Need] = {}
 
     def begin(self) -> None:
         folders = (self.results.absolute(), Path.cwd() / ".snakemake")
@@ -83,12 +80,12 @@ class Plan:
 
         `ancient` would not do: where a conversion must run again, Snakemake skips all after it.
         """
-        receipt, folder = self._conversion(wildcards), self.results / "work" / "jobs"
+        receipt, folder = self.conversion(wildcards), self.results / "work" / "jobs"
         if self._workflow.remote_exec:
             return [receipt] * Path(receipt).exists()
         return [receipt] * (not (folder / wildcards.experiment / f"{wildcards.job}.json").exists())
 
-    def _conversion(self, wildcards: Any) -> str:
+    def conversion(self, wildcards: Any) -> str:
         """Its receipt. On a cluster's node, that is the one that the job was submitted with."""
         may_redo, name = not self._workflow.remote_exec, _receipt(self.job(wildcards).source)
         stem = self._conversions.stem(name, lambda receipt, _: may_redo and "failure" in receipt)
@@ -116,40 +113,6 @@ class Plan:
     def report_key(self) -> str:
         """Changes with the code that draws."""
         return fingerprint([sha256_of(path) for path in sorted((PACKAGE / "report").glob("*.*"))])
-
-    def threads(self, wildcards: Any) -> int:
-        """A timed job takes all of the run's cores, or its GPU's share of them."""
-        if self._workflow.non_local_exec or self._workflow.remote_exec:
-            return resources.CLUSTER_THREADS
-        return max(1, int(self._workflow.cores) // resources.side_by_side(self.job(wildcards)))
-
-    def gpus(self, wildcards: Any) -> int:
-        return resources.gpus(self.job(wildcards))
-
-    def conda_environment(self, wildcards: Any) -> str:
-        return str(workflow_root() / "envs" / resources.conda_environment(self.job(wildcards)))
-
-    def mem_mb(self, wildcards: Any, attempt: int) -> int:
-        return self._need(wildcards).mem_mb(attempt)
-
-    def runtime(self, wildcards: Any, attempt: int) -> int:
-        return self._need(wildcards).minutes(attempt)
-
-    def _need(self, wildcards: Any) -> Need:
-        """Snakemake asks again, for every job that waits, whenever one ends."""
-        if need := self._needs.get(key := tuple(wildcards)):
-            return need
-        if wildcards.get("job"):
-            estimate = partial(resources.to_measure, self.job(wildcards))
-            receipts = [self._conversion(wildcards)]
-        else:
-            estimate = partial(resources.to_convert, self.source(wildcards))
-            receipts = self.downloaded(wildcards)
-        try:
-            receipt = json.loads(Path(receipts[0]).read_text()) if receipts else {}
-        except FileNotFoundError:
-            return estimate({})
-        return self._needs.setdefault(key, estimate(receipt))
 
     @cached_property
     def _conversions(self) -> Attempts:
