@@ -1,5 +1,6 @@
 """Errors whose message is all that a user needs: they are shown as one line, with no traceback."""
 
+import signal
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -21,6 +22,11 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> UserError:
     near = get_close_matches(str(name).lower(), lowered, n=1)
     hint = f" (did you mean {lowered[near[0]]!r}?)" if near else ""
     return UserError(f"unknown {kind} {name!r}{hint}; valid: {', '.join(valid) or 'none'}")
+
+
+def ending(code: int) -> str:
+    """Of a process, from its return code."""
+    return f"signal {signal.strsignal(-code)!r}" if code < 0 else f"exit status {code}"
 
 
 def at_least(name: str, given: object, least: int) -> int:

@@ -51,7 +51,7 @@ OWN_MACROS = {
         "DOT_LANES": 8,
     },
 }
-TEMPLATES = {"gsparse/spmm.cu", "gsparse/sddmm.cu", "gsparse/dot.cu"}
+TEMPLATES = {f"gsparse/{name}.cu" for name in ("spmm", "sddmm", "dot", "packed", "dense")}
 GRADIENT = "gsparse/attention_gradient.cu"
 FILES = {str(path.relative_to(sources.path_of(""))) for path in sources.path_of("").rglob("*.cu")}
 PRODUCTS = {file for file in FILES if file.startswith("spgemm/")}
@@ -84,32 +84,33 @@ def test_nvrtc_compiles_the_gradient_of_attention(architecture):
 @pytest.mark.parametrize("architecture", [75, 90])
 @pytest.mark.parametrize("precision", ["fp32", "fp16", "bf16"])
 def test_nvrtc_compiles_the_templates(precision, architecture):
-    operators = [
-        language.spmm("max(relu(u - v) * e)", with_edges=True),
-        language.attention("dot(u, v)", "u * e"),
-        language.sddmm("tanh(u + v) ** e"),
+    wide = {"u": (2, 24), "v": (2, 24), "e": ()}
+    cases = [
+        (language.spmm("max(relu(u - v) * e)", with_edges=True), wide, "teams"),
+        (language.attention("dot(u, v)", "u * e"), wide, "teams"),
+        (language.sddmm("tanh(u + v) ** e"), wide, "teams"),
+        (language.spmm("mean(u * e)"), {"u": (), "e": ()}, "packed"),
+        (language.sddmm("dot(u, v)"), {"u": (24,), "v": (24,)}, "dense"),
     ]
-    schedule = Schedule("length", 32, 2, 8, 2, 8, 16, 2, 1, 16, rounds=2)
     files = set()
-    for operator in operators:
-        for stage in stages_of(operator, {"u": (2, 24), "v": (2, 24), "e": ()}, precision):
-            layout = lowering.Layout("int64", (True,) * 5, tile_rows=10)
-            file, prelude = (
-                lowering.template_of(stage)[0],
-                lowering.prelude(stage, schedule.fitted(stage), layout),
-            )
-            compile_with_nvrtc(
-                sources.source_of(file, prelude),
-                sources.compile_flags({"BLOCK": 256}),
-                architecture,
-            )
+    for operator, shapes, form in cases:
+        for stage in stages_of(operator, shapes, precision):
+            schedule = Schedule("length", 32, 2, 8, 2, 8, 16, 2, 1, 16, rounds=2, form=form)
+            schedule, layout = schedule.fitted(stage), lowering.Layout("int64", (True,) * 5, 10)
+            file = lowering.template_of(stage, schedule)[0]
+            source = sources.source_of(file, lowering.prelude(stage, schedule, layout))
+            compile_with_nvrtc(source, sources.compile_flags({"BLOCK": 256}), architecture)
             files.add(file)
     assert files == TEMPLATES
 
 
 @pytest.mark.parametrize(
     ("architecture", "target"),
-    [(75, ("int64", 8, 64 << 10)), (90, ("int32", 4, 227 << 10)), (120, ("int32", 8, 99 << 10))],
+    [
+        (75, ("int64", 8, 64 << 10, 1024)),
+        (90, ("int32", 4, 227 << 10, 2048)),
+        (120, ("int32", 8, 99 << 10, 1536)),
+    ],
 )
 def test_nvrtc_compiles_the_accumulators(architecture, target):
     target, of = gpu_accumulators.Target(*target), gpu_accumulators
@@ -118,6 +119,7 @@ def test_nvrtc_compiles_the_accumulators(architecture, target):
         of.hashed(target, 1024),
         of.fixed(target, "bitmap", 1024),
         of.sort_windows(target),
+        of.slab(target, of.FILL_WINDOWS[0]),
     ]
     steps = [step.kernels for one in accumulators for step in (one.count, one.fill)]
     steps += [of.fixed(target, "dense", 256).fill.kernels, gpu_analysis.kernels_for(target)]

@@ -95,6 +95,48 @@ def matrix(random):
     return random_matrix(random)
 
 
+@pytest.mark.parametrize(
+    ("reduce", "precision", "split"),
+    [("sum", "fp32", 32), ("mean", "bf16", 256), ("min", "fp16", 64), ("max", "fp32", 512)],
+)
+def test_packed_rows_of_width_one(xp, random, reduce, precision, split):
+    for lengths in ([0] * 700, [1] * 500, [split, 0, split + 1, 3 * split, 1] * 3, [5000, 2]):
+        lengths = [*lengths, *random.choice([0, 1, 2, 9, 40, split - 1, split], 60)]
+        indices = random.integers(90, size=sum(lengths), dtype=np.int32)
+        matrix = Csr((len(lengths), 90), np.cumsum([0, *lengths], dtype=np.int32), indices)
+        kept, operands = (
+            ops.Matrix(matrix),
+            operands_for(random, matrix, {"u": (), "e": ()}, precision),
+        )
+        out = ops.spmm(kept, "u - e", reduce, schedule={"split": split}, **on(xp, operands))
+        assert kept.last_program.schedule.form == "packed"
+        assert_close(out, expected(matrix, "u - e", reduce, operands), precision)
+
+
+@pytest.mark.parametrize(
+    ("text", "width", "precision"), [("dot(u, v)", 37, "fp32"), ("dot(v, u)", 16, "fp16")]
+)
+def test_a_dense_matrix_has_all_pairs_multiplied(xp, random, text, width, precision):
+    shape = (2000, 1900) if HAS_GPU else (140, 250)
+    lengths = random.integers(shape[1], 2 * shape[1], shape[0]) * (np.arange(shape[0]) % 9 > 0)
+    indices = random.integers(1, shape[1], lengths.sum(), np.int32)
+    matrix = Csr(shape, np.cumsum([0, *lengths], dtype=np.int32), indices)
+    operands = operands_for(random, matrix, {"u": (width,), "v": (width,)}, precision)
+    operands["u"][0] = np.nan  # No entry has this column.
+    out = ops.sddmm(kept := ops.Matrix(matrix), text, **on(xp, operands))
+    assert kept.last_program.schedule.form == "dense"
+    u, v = (operands[name].astype(float) for name in "uv")
+    assert_close(out, (v @ u.T)[np.arange(shape[0]).repeat(lengths), indices, None], precision)
+
+
+def test_a_single_call_does_not_look_for_clusters(xp, monkeypatch):
+    monkeypatch.setattr(Pattern, "clusters", None)
+    monkeypatch.setattr("sparsemark.ops.gsparse.heuristic.TINY", 0)
+    web = generate("web", {"nodes": 300, "edges": 3000})
+    out = ops.spmm(web, "u", u=xp.ones((300, 4), np.float32))
+    assert np.array_equal(host(out)[:, 0], np.diff(web.indptr))
+
+
 @pytest.mark.parametrize("reduce", ["max", "min"])
 def test_the_first_winning_edge_is_returned_and_nan_wins(xp, random, matrix, reduce):
     x = random.choice(

@@ -159,6 +159,15 @@ def test_a_heavy_row_is_split(xp, monkeypatch, name):
     assert_product(a, b, c)
 
 
+@pytest.mark.parametrize(("cols", "types"), [(45, TYPES[0]), (1100, TYPES[1])])
+def test_long_rows_of_a_narrow_product_are_split_by_their_entries(xp, cols, types):
+    a = drawn([9000, 3, 8000, 0], 9000, 1, types)
+    b = drawn([9, 0, 1, 8] * 2250, cols, 2, types, np.arange(2, cols))
+    c, bins = on_gpu(xp, a, b)
+    assert str(bins[0]) == "slab x 2 in 2 pieces"
+    assert_product(a, b, c)
+
+
 def test_one_column_may_have_more_products_than_a_block_can_sort(xp):
     a, b = drawn([1500, 3], 1500), drawn([2] * 1500, MAX_INDEX, pool=np.r_[5, 6, MAX_INDEX - 1])
     assert_product(a, b, on_gpu(xp, a, b, ON_GPU["sort"])[0])

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -12,8 +13,9 @@ from sparsemark.cuda import runtime
 from sparsemark.data.csr import Csr, from_edges, from_scipy
 from sparsemark.data.generators import generate
 from sparsemark.ops import count_triangles, triangles_cpu, triangles_gpu
+from sparsemark.ops import graph as graphs
 from sparsemark.ops.graph import Graph, simple_graph
-from sparsemark.ops.orient import Oriented, orient
+from sparsemark.ops.orient import Oriented, has_short_lists, orient
 from sparsemark.workloads import _supports, triangles
 from tests.conftest import needs_gpu
 from tests.graphs import matrices, to_networkx
@@ -60,6 +62,39 @@ def test_orientation_keeps_each_edge_once_in_sorted_lists(xp, matrix, chunk):
     assert oriented.number_of_edges() == np.sum(targets < owners) == graph.edges
     degrees = sorted(degree for _, degree in to_networkx(matrix).degree if degree)
     assert sorted(degree for _, degree in oriented.degree) == degrees
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+@given(matrices(square=True, most=40), st.integers(0, 99))
+def test_only_a_simple_graph_is_taken_as_it_stands(xp, device, matrix, seed):
+    xp, random = xp if device == "gpu" else np, np.random.default_rng(seed)
+    simple = simple_graph(from_scipy(matrix)).matrix
+    assert graphs._is_simple(simple.pattern_on(xp), xp) == bool(simple.entries)
+    for name in ["indices", "indptr"] if simple.entries else []:
+        array = getattr(simple, name).copy()
+        place = random.integers(len(array))
+        array[place] += random.choice([-1, 1, -100, 100, -(2**30), 2**30])
+        assert not graphs._is_simple(replace(simple, **{name: array}).pattern_on(xp), xp)
+
+
+def test_unsorted_rows_are_sorted_and_invalid_ones_refused(xp):
+    triangle = Csr((3, 3), np.int32([0, 2, 4, 6]), np.int32([2, 1, 0, 2, 0, 1]))
+    for arrays in (np, xp):
+        assert simple_graph(triangle, arrays).indices.tolist() == [1, 2, 0, 2, 0, 1]
+        with pytest.raises(UserError, match="not those of a 3 x 3"):
+            simple_graph(replace(triangle, indices=triangle.indices + 1), arrays)
+
+
+def test_a_few_hubs_leave_the_lists_short(xp):
+    sizes = [(1, 500), (32, 33), (33, 34)]
+    matrices = (nx.to_scipy_sparse_array(nx.complete_bipartite_graph(*size)) for size in sizes)
+    found = (
+        simple_graph(
+            from_scipy(scipy.sparse.block_diag([one, scipy.sparse.csr_array((99, 99))])), xp
+        )
+        for one in matrices
+    )
+    assert list(map(has_short_lists, found)) == [True, True, False]
 
 
 @pytest.mark.parametrize("core", [0, 128, 640, 1024])
@@ -116,7 +151,7 @@ def test_wrong_arguments_are_named():
         count_triangles(scipy.sparse.csr_array((2, 3)), device="cpu")
     with pytest.raises(UserError, match="unknown device 'tpu'"):
         count_triangles(scipy.sparse.csr_array((2, 2)), device="tpu")
-    with pytest.raises(TypeError, match="ndarray"):
+    with pytest.raises(UserError, match="ndarray"):
         count_triangles(np.eye(3), device="cpu")
 
 

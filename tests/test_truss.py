@@ -17,6 +17,7 @@ from sparsemark.data.generators import generate
 from sparsemark.harness.cases import expand
 from sparsemark.harness.spec import Inputs
 from sparsemark.ops.graph import Graph, simple_graph
+from sparsemark.ops.orient import has_short_lists
 from sparsemark.ops.truss import cpu, explorer, peel, peeler
 from sparsemark.workloads import _trusses, ktruss
 from tests.conftest import HAS_GPU, needs_gpu
@@ -82,6 +83,13 @@ def test_every_way_to_peel_agrees(xp, k, core, hubs, recount):
     np.testing.assert_array_equal(
         found, result(cpu.Peeling, simple_graph(from_scipy(matrix)), np, k)
     )
+
+
+@pytest.mark.parametrize(("k", "recount"), [(None, "never"), (3, "never"), (5, "always")])
+def test_short_lists_are_merged(xp, k, recount):
+    matrix = generate("teams", {"nodes": 300, "count": 60}).to_scipy()
+    assert has_short_lists(simple_graph(from_scipy(matrix), xp))
+    assert_right(peel.Peeling, matrix, xp, k, count_anew=recount)
 
 
 def explorer_settings():

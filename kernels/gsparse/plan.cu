@@ -1,13 +1,16 @@
-// What a plan computes from the pattern: clusters, twin rows, and marked indices.
+// What a plan computes from the pattern: statistics, clusters, twin rows, and marked indices.
 //
 // Macros: OFFSET, the type of `indptr`.
 
+#include "common/search.cuh"
 #include "common/warp.cuh"
 #include "gsparse/task.cuh"
 
 constexpr float FREE_SHARE = 1.0f / 32;  // A cluster may hold this share of entries unpunished.
 constexpr float CROWDING = 2;
-constexpr int RESTING = 4;  // One row in so many sits a round out, which ends oscillations.
+constexpr int RESTING = 4;         // One row in so many sits a round out, which ends oscillations.
+constexpr float NEAR = 1.0f / 16;  // Of the columns: an entry so close to the diagonal is local.
+constexpr int LONGEST_TWIN = 1024;
 
 __device__ inline uint32 scramble(uint32 x) {
   x = (x ^ x >> 16) * 0x7feb352du;
@@ -47,29 +50,73 @@ extern "C" __global__ void propagate_labels(const OFFSET* __restrict__ indptr,
   }
 }
 
-// Adds each row's entries to its label's volume.
+// Adds each row's entries to its label's volume. A hub may give its label to all rows.
 extern "C" __global__ void sum_volumes(const OFFSET* indptr, const int32* labels, int64 rows,
                                        uint64* volumes) {
-  const int64 row = global_thread();
-  if (row < rows && indptr[row + 1] != indptr[row]) {
-    atomicAdd(&volumes[labels[row]], uint64(indptr[row + 1] - indptr[row]));
+  const int64 row = min(global_thread(), rows - 1);
+  uint64 length = global_thread() < rows ? indptr[row + 1] - indptr[row] : 0;
+  if (__match_any_sync(ALL_LANES, labels[row]) == ALL_LANES) {
+    length = warp_sum(length) * (lane_id() == 0);
+  }
+  if (length != 0) {
+    atomicAdd(&volumes[labels[row]], length);
   }
 }
 
-// Whether each row is not empty and has the pattern of the one before, if it is short enough.
-extern "C" __global__ void find_twins(const OFFSET* indptr, const int32* indices, int64 rows,
-                                      int64 longest, bool* twins) {
-  const int64 row = global_thread();
-  if (row >= rows) {
-    return;
-  }
+// Whether a row is not empty and has the pattern of the one before, if it is short enough.
+__device__ inline bool is_twin(const OFFSET* indptr, const int32* indices, int64 row) {
   const OFFSET first = indptr[row];
   const OFFSET length = indptr[row + 1] - first;
-  bool same = row > 0 && length > 0 && length <= longest && length == first - indptr[row - 1];
+  bool same = row > 0 && length > 0 && length <= LONGEST_TWIN && length == first - indptr[row - 1];
   for (OFFSET i = 0; same && i < length; ++i) {
     same = indices[first + i] == indices[first - length + i];
   }
-  twins[row] = same;
+  return same;
+}
+
+extern "C" __global__ void find_twins(const OFFSET* indptr, const int32* indices, int64 rows,
+                                      bool* twins) {
+  if (global_thread() < rows) {
+    twins[global_thread()] = is_twin(indptr, indices, global_thread());
+  }
+}
+
+// The row and the column of the thread's entry. Those of all threads are spread over the matrix.
+__device__ inline int2 sampled(const OFFSET* indptr, const int32* indices, int64 rows) {
+  const int64 entry = global_thread() * 0x7fffffff % indptr[rows];
+  return make_int2(segment_of(indptr, 0, rows - 1, entry), indices[entry]);
+}
+
+__device__ inline void tally(uint64* total, uint64 own) {
+  own = warp_sum(own);
+  if (lane_id() == 0) {
+    atomicAdd(total, own);
+  }
+}
+
+// Finds the longest row, and how many sampled entries are local, and in a twin row.
+extern "C" __global__ void survey_rows(const OFFSET* indptr, const int32* indices, int64 rows,
+                                       int64 cols, uint64* found) {
+  uint32 longest = 0;
+  for (int64 row = global_thread(); row < rows; row += int64(gridDim.x) * BLOCK) {
+    longest = max(longest, uint32(indptr[row + 1] - indptr[row]));
+  }
+  longest = warp_max(longest);
+  if (lane_id() == 0) {
+    atomicMax(found, uint64(longest));
+  }
+  const auto [row, column] = sampled(indptr, indices, rows);
+  tally(found + 1, fabsf(float(row) / rows - float(column) / cols) <= NEAR);
+  tally(found + 2, is_twin(indptr, indices, row));
+}
+
+// Counts the sampled entries that stay in their row's cluster, and sums those clusters' volumes.
+extern "C" __global__ void survey_clusters(const OFFSET* indptr, const int32* indices, int64 rows,
+                                           const int32* labels, const uint64* volumes,
+                                           uint64* found) {
+  const auto [row, column] = sampled(indptr, indices, rows);
+  tally(found, labels[row] == labels[column]);
+  tally(found + 1, volumes[labels[row]]);
 }
 
 // Replaces the indices that their panel's tile holds by the complements of their slots. A tile is

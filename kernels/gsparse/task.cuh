@@ -1,18 +1,23 @@
-// The unit of work: a row, a piece of a long row, or a few adjacent rows with one pattern.
+// The unit of work: a row, a piece of a long row, or some adjacent rows.
 #pragma once
 
 #include "common/types.cuh"
 
 struct alignas(16) Task {
-  int64 first_and_rows;  // Its first entry, times 8, plus its number of rows.
+  static constexpr int ROW_BITS = 12;
+  int64 first_and_rows;  // Its first entry, and its number of rows.
   int32 target;          // Its first row; for a piece, the complement of the piece's number.
-  int32 length;          // The entries of each of its rows.
+  int32 length;          // The entries of each of its rows; for packed.cu, of all together.
+
+  __device__ static Task of(int64 first, int32 rows, int32 target, int32 length) {
+    return {first << ROW_BITS | rows, target, length};
+  }
 
   __device__ int64 first() const {
-    return first_and_rows >> 3;
+    return first_and_rows >> ROW_BITS;
   }
 
   __device__ int rows() const {
-    return first_and_rows & 7;
+    return first_and_rows & ((1 << ROW_BITS) - 1);
   }
 };

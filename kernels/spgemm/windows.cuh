@@ -36,6 +36,14 @@ struct Piece {
     }
   }
 
+  // All columns of one row.
+  __device__ Piece(const Factors& factors, const int32* row, int32 cols)
+      : factors(factors),
+        row(*row),
+        entries(factors.a.row(*row)),
+        whole{0, cols - 1},
+        left(whole) {}
+
   // Of the row's columns from `column` on.
   __device__ Bounds bounds_from(int32 column) const {
     Bounds own;

@@ -15,6 +15,15 @@ constexpr int CLASS_BITS = 1;  // Degrees that agree in this many bits after the
 constexpr int LABEL_BITS = 24;
 constexpr int LABEL_HOPS = 2;
 
+extern "C" __global__ void count_hubs(const OFFSET* indptr, int64 vertices, int64 degree,
+                                      uint64* hubs) {
+  uint32 own = 0;
+  for (int64 vertex = global_thread(); vertex < vertices; vertex += int64(gridDim.x) * BLOCK) {
+    own += indptr[vertex + 1] - indptr[vertex] > degree;
+  }
+  add_block_sum(hubs, own);
+}
+
 // A vertex's sort key: its degree class, then its least neighbour. Vertices that share a
 // neighbour so become close in the order, and find each other's lists in the cache.
 extern "C" __global__ void order_keys(const OFFSET* indptr, const int32* indices, int64 vertices,

@@ -42,7 +42,7 @@ def _library() -> ctypes.CDLL:
     return library
 
 
-def _call(name: str, *arguments: Any) -> None:
+def call(name: str, *arguments: Any) -> None:
     if status := getattr(_library(), f"cusparse{name}")(*arguments):
         reason = _library().cusparseGetErrorString(status).decode()
         raise STATUS_ERRORS.get(status, RuntimeError)(f"cusparse{name}: {reason}")
@@ -51,24 +51,24 @@ def _call(name: str, *arguments: Any) -> None:
 @cache
 def _handle(device: int) -> c_void_p:
     handle = c_void_p()
-    _call("Create", byref(handle))
+    call("Create", byref(handle))
     return handle
 
 
-def _current_handle() -> c_void_p:
+def current_handle() -> c_void_p:
     cuda = runtime.arrays().cuda
     handle = _handle(cuda.runtime.getDevice())
-    _call("SetStream", handle, c_void_p(cuda.get_current_stream().ptr))
+    call("SetStream", handle, c_void_p(cuda.get_current_stream().ptr))
     return handle
 
 
-def _address(array: Any) -> c_void_p:
+def pointer(array: Any) -> c_void_p:
     return c_void_p(array.data.ptr)
 
 
 def version() -> str:
     number = ctypes.c_int()
-    _call("GetVersion", _current_handle(), byref(number))
+    call("GetVersion", current_handle(), byref(number))
     return f"{number.value // 1000}.{number.value // 100 % 10}.{number.value % 100}"
 
 
@@ -89,17 +89,17 @@ class _Product:
 
         sizes = map(c_int64, (*shape, len(columns)))
         types = (*[INDEX_TYPES[rows.itemsize]] * (1 if coo else 2), ZERO_BASED, element)
-        arrays = map(_address, self._held)
+        arrays = map(pointer, self._held)
         self._sparse = self._describe("Coo" if coo else "Csr", "SpMat", *sizes, *arrays, *types)
-        layout = (c_int64(width), c_int64(width), _address(placeholder), element, ROW_MAJOR)
+        layout = (c_int64(width), c_int64(width), pointer(placeholder), element, ROW_MAJOR)
         self._by_row, self._by_column = (
             self._describe("DnMat", "DnMat", c_int64(height), *layout) for height in shape
         )
 
     def _describe(self, kind: str, family: str, *arguments: Any) -> c_void_p:
         descriptor = c_void_p()
-        _call(f"Create{kind}", byref(descriptor), *arguments)
-        weakref.finalize(self, _call, f"Destroy{family}", descriptor)
+        call(f"Create{kind}", byref(descriptor), *arguments)
+        weakref.finalize(self, call, f"Destroy{family}", descriptor)
         return descriptor
 
     def _preprocess(
@@ -118,16 +118,16 @@ class _Product:
             algorithm,
         )
         size = c_size_t()
-        _call(f"{name}_bufferSize", _current_handle(), *product, byref(size))
+        call(f"{name}_bufferSize", current_handle(), *product, byref(size))
         self._held.append(runtime.arrays().empty(size.value, np.uint8))
-        self._name, self._arguments = name, (*product, _address(self._held[-1]))
-        _call(f"{name}_preprocess", _current_handle(), *self._arguments)
+        self._name, self._arguments = name, (*product, pointer(self._held[-1]))
+        call(f"{name}_preprocess", current_handle(), *self._arguments)
 
     def _multiply(self, values: Any, by_row: Any, by_column: Any) -> None:
-        _call("SpMatSetValues", self._sparse, _address(values))
-        _call("DnMatSetValues", self._by_row, _address(by_row))
-        _call("DnMatSetValues", self._by_column, _address(by_column))
-        _call(self._name, _current_handle(), *self._arguments)
+        call("SpMatSetValues", self._sparse, pointer(values))
+        call("DnMatSetValues", self._by_row, pointer(by_row))
+        call("DnMatSetValues", self._by_column, pointer(by_column))
+        call(self._name, current_handle(), *self._arguments)
 
 
 class Spmm(_Product):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparsemark.cuda import runtime
-from sparsemark.cuda.cusparse import INDEX_TYPES, ZERO_BASED, _address, _call, _current_handle
+from sparsemark.cuda.cusparse import INDEX_TYPES, ZERO_BASED, call, current_handle, pointer
 from sparsemark.errors import Unsupported
 
 ALGORITHMS = {"alg1": 3, "alg2": 4, "alg3": 5}
@@ -32,22 +32,22 @@ def spgemm(a: Matrix, b: Matrix, algorithm: str) -> Matrix:
         def describe(shape: tuple[int, int], *arrays: Any) -> c_void_p:
             sizes, found = map(c_int64, (*shape, len(arrays[-1]))), c_void_p()
             types = (INDEX_TYPES[4], INDEX_TYPES[4], ZERO_BASED, element)
-            _call("CreateCsr", byref(found), *sizes, *map(_address, arrays), *types)
-            stack.callback(_call, "DestroySpMat", found)
+            call("CreateCsr", byref(found), *sizes, *map(pointer, arrays), *types)
+            stack.callback(call, "DestroySpMat", found)
             return found
 
         c, state = describe(shape, indptr, xp.empty(0, np.int32), xp.empty(0, dtype)), c_void_p()
-        _call("SpGEMM_createDescr", byref(state))
-        stack.callback(_call, "SpGEMM_destroyDescr", state)
+        call("SpGEMM_createDescr", byref(state))
+        stack.callback(call, "SpGEMM_destroyDescr", state)
         terms = (byref(scalar(1)), describe(*a), describe(*b), byref(scalar(0)), c)
-        product = (_current_handle(), 0, 0, *terms, element, ALGORITHMS[algorithm], state)
+        product = (current_handle(), 0, 0, *terms, element, ALGORITHMS[algorithm], state)
 
         def with_buffer(name: str, *before: Any, after: tuple[Any, ...] = ()) -> Any:
             """A first call asks for the buffer's size."""
             size = c_size_t()
-            _call(name, *product, *before, byref(size), None, *[None] * len(after))
+            call(name, *product, *before, byref(size), None, *[None] * len(after))
             buffer = xp.empty(size.value, np.uint8)
-            _call(name, *product, *before, byref(size), _address(buffer), *after)
+            call(name, *product, *before, byref(size), pointer(buffer), *after)
             return buffer
 
         held = [with_buffer("SpGEMM_workEstimation")]
@@ -57,10 +57,10 @@ def spgemm(a: Matrix, b: Matrix, algorithm: str) -> Matrix:
             size = c_size_t()
             with_buffer("SpGEMM_estimateMemory", c_float(CHUNK_FRACTION), after=(byref(size),))
             held.append(xp.empty(size.value, np.uint8))
-            _call("SpGEMM_compute", *product, byref(size), _address(held[-1]))
+            call("SpGEMM_compute", *product, byref(size), pointer(held[-1]))
         entries = c_int64()
-        _call("SpMatGetSize", c, byref(c_int64()), byref(c_int64()), byref(entries))
+        call("SpMatGetSize", c, byref(c_int64()), byref(c_int64()), byref(entries))
         arrays = (indptr, xp.empty(entries.value, np.int32), xp.empty(entries.value, dtype))
-        _call("CsrSetPointers", c, *map(_address, arrays))
-        _call("SpGEMM_copy", *product)
+        call("CsrSetPointers", c, *map(pointer, arrays))
+        call("SpGEMM_copy", *product)
     return shape, *arrays

@@ -34,6 +34,8 @@ class Device:
     l2_bytes: int
     shared_bytes: int
     """The most shared memory of one block."""
+    threads_each: int
+    """As many as a multiprocessor holds."""
 
 
 @cache
@@ -58,7 +60,12 @@ def device() -> Device:
 def _describe(index: int) -> Device:
     facts = arrays().cuda.runtime.getDeviceProperties(index)
     capability = (facts["major"], facts["minor"])
-    sizes = ("multiProcessorCount", "l2CacheSize", "sharedMemPerBlockOptin")
+    sizes = (
+        "multiProcessorCount",
+        "l2CacheSize",
+        "sharedMemPerBlockOptin",
+        "maxThreadsPerMultiProcessor",
+    )
     return Device(facts["name"].decode(), capability, *(facts[size] for size in sizes))
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sparsemark.errors import UserError
+from sparsemark.errors import Unsupported, UserError
 
 Array: TypeAlias = Any
 """A NumPy or CuPy array."""
@@ -60,6 +60,19 @@ def is_valid(rows: int, cols: int, indptr: Array, indices: Array) -> bool:
     if len(indices):
         valid &= (indices.min() >= 0) & (indices.max() < cols)
     return bool(valid)
+
+
+def require_valid(matrix: Csr) -> None:
+    rows, cols = matrix.shape
+    if not is_valid(rows, cols, matrix.indptr, matrix.indices):
+        raise UserError(f"the offsets and indices are not those of a {rows} x {cols} CSR matrix")
+
+
+def vertices_of(matrix: Csr) -> int:
+    rows, cols = matrix.shape
+    if rows != cols:
+        raise Unsupported(f"a graph needs a square matrix, and this one is {rows} x {cols}")
+    return int(rows)
 
 
 def offset_type(entries: int) -> type:
@@ -118,5 +131,5 @@ def as_csr(matrix: Any) -> Csr:
     if isinstance(matrix, Csr):
         return matrix
     if not hasattr(matrix, "tocsr"):
-        raise TypeError(f"expected a Csr or a SciPy sparse matrix, not {type(matrix).__name__}")
+        raise UserError(f"expected a Csr or a SciPy sparse matrix, not {type(matrix).__name__}")
     return from_scipy(matrix)

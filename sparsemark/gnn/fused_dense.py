@@ -12,15 +12,12 @@ from sparsemark.cuda.runtime import blocks_for, vector_of
 from sparsemark.cuda.tensors import beside, view
 from sparsemark.gnn import dense
 
-THREADS_EACH = 2048
-"""As many as a multiprocessor holds."""
-
 
 def write_and_sum(
     kernels: runtime.Kernels, name: str, out: Tensor, vectors: int, *arguments: Any
 ) -> Tensor:
     """Launches a kernel on kernels/gnn/columns.cuh, and returns the sum of the rows it wrote."""
-    resident = runtime.device().multiprocessors * THREADS_EACH
+    resident = runtime.device().multiprocessors * runtime.device().threads_each
     stride = max(1, min(len(out), resident // vectors))
     sums = out.new_empty(stride, *out.shape[1:])
     blocks = blocks_for(stride * vectors)

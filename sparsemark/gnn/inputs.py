@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparsemark.data.csr import as_csr, is_valid
+from sparsemark.data.csr import as_csr, require_valid, vertices_of
 from sparsemark.errors import UserError
 from sparsemark.gnn.adjacency import Adjacency
 from sparsemark.gnn.training import Data, node_ids
@@ -24,11 +24,8 @@ def tensor_of(array: Any) -> Tensor:
 
 def checked(matrix: Any, features: Any, labels: Any, train: Any) -> Data:
     csr = as_csr(matrix)
-    nodes = csr.shape[0]
-    if csr.shape[1] != nodes:
-        raise UserError(f"a graph's matrix is square, and this is {nodes} x {csr.shape[1]}")
-    if not is_valid(nodes, nodes, csr.indptr, csr.indices):
-        raise UserError(f"the offsets and indices are not those of a graph of {nodes} nodes")
+    nodes = vertices_of(csr)
+    require_valid(csr)
     features, labels, train = tensor_of(features), tensor_of(labels), tensor_of(train)
     if features.dim() != 2 or len(features) != nodes or len(labels) != nodes:
         raise UserError(f"features and labels need a row for each of the {nodes} nodes")

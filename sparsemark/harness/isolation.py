@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from sparsemark.data.sources import Source
+from sparsemark.errors import ending
 from sparsemark.harness.cases import Case, Known
 from sparsemark.harness.catalog import Catalog
 from sparsemark.harness.sampling import Timing
@@ -114,5 +115,4 @@ class Worker:
         if code == -signal.SIGKILL:
             detail = f"killed while {stage}, as the system does when memory runs out"
             return {"status": "oom", "detail": detail}
-        how = f"signal {signal.strsignal(-code)!r}" if code < 0 else f"exit status {code}"
-        return {"status": "error", "detail": f"its process ended with {how} while {stage}"}
+        return {"status": "error", "detail": f"its process ended with {ending(code)} while {stage}"}

@@ -63,6 +63,10 @@ class Job:
         points = (answer_key(case.parameters) for case in self.cases if cells)
         return {point: cells[point] for point in points if point in cells}
 
+    def lacks(self) -> dict[str, str]:
+        """Its variants that cannot run on this machine, and why."""
+        return {name: lack for name, variant in self.variants.items() if (lack := variant.lack())}
+
     def gpus(self, variants: Collection[str]) -> set[int]:
         """The numbers of GPUs that the cases of these variants take."""
         workload = self.declared
@@ -86,7 +90,7 @@ def run_job(job: Job, dataset: Dataset, threads: int | None = None) -> Iterator[
     """Measure the cases, on at most `threads` cores. No failure of a case is raised."""
     from sparsemark.harness import provenance
 
-    lacks = {name: variant.lack() for name, variant in job.variants.items()}
+    lacks = job.lacks()
     cores = len(os.sched_getaffinity(0))
     threads = min(threads or cores, cores)
     shared = _shared(job) | {
@@ -96,7 +100,7 @@ def run_job(job: Job, dataset: Dataset, threads: int | None = None) -> Iterator[
         "data_digest": dataset.record["digest"],
         "source_sha256": dataset.record["sha256"],
     }
-    wanted = job.gpus([name for name, lack in lacks.items() if not lack])
+    wanted = job.gpus(job.variants.keys() - lacks)
     count = max((n if n <= len(driver.visible_gpus()) else 1 for n in wanted), default=0)
     with locked_gpus(count) as gpus:
         environment = environment_of(threads, ",".join(map(visible_name, gpus)))
@@ -105,7 +109,7 @@ def run_job(job: Job, dataset: Dataset, threads: int | None = None) -> Iterator[
         with closing(worker):
             for number, case in enumerate(job.cases, 1):
                 title = f"{job.source.name} {number}/{len(job.cases)}: {case}"
-                lack = lacks[case.variant]
+                lack = lacks.get(case.variant)
                 outcome = (
                     {"status": "skipped", "detail": lack} if lack else _run(worker, case, title)
                 )
@@ -115,12 +119,9 @@ def run_job(job: Job, dataset: Dataset, threads: int | None = None) -> Iterator[
 def rows_without_data(job: Job, why: str) -> list[Row]:
     """For a data set that could not be fetched or converted."""
     shared = _shared(job) | {"source": job.source.label}
-    lacks = {name: variant.lack() for name, variant in job.variants.items()}
-    outcomes = {
-        name: {"status": "skipped" if lack else "error", "detail": lack or why}
-        for name, lack in lacks.items()
-    }
-    return [_row(shared, case, outcomes[case.variant]) for case in job.cases]
+    skipped = {name: {"status": "skipped", "detail": lack} for name, lack in job.lacks().items()}
+    failed = {"status": "error", "detail": why}
+    return [_row(shared, case, skipped.get(case.variant, failed)) for case in job.cases]
 
 
 def _shared(job: Job) -> Row:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sparsemark.columns import SELF_REPORTED
-from sparsemark.errors import Unsupported, UserError, unknown
+from sparsemark.errors import Unsupported, UserError, ending, unknown
 from sparsemark.harness import exchange
 from sparsemark.harness.exchange import Exchange
 from sparsemark.harness.references import is_code
@@ -84,7 +84,8 @@ def measure(
         return str(settings[found[1]] if found[1] in settings else given.value(found[1]))
 
     def invoke() -> Reply:
-        given.poison() if whole else None
+        if whole:
+            given.poison()
         return _reply(arguments)
 
     def judged(reply: Reply) -> Verdict:
@@ -100,7 +101,8 @@ def measure(
 
     def once() -> float:
         replies.append(reply := invoke())
-        judged(reply) if not whole else None
+        if not whole:
+            judged(reply)
         return statistics.median(reply.samples_ms)
 
     check = given.problem.check if whole else given.offer.check
@@ -139,9 +141,8 @@ def _reply(arguments: list[str]) -> Reply:
     if done.returncode == -signal.SIGKILL:
         raise MemoryError("the program was killed, as the system does when memory runs out")
     if code := done.returncode:
-        how = f"signal {signal.strsignal(-code)!r}" if code < 0 else f"exit status {code}"
         said = (done.stderr.strip() or done.stdout.strip())[-300:]
-        raise UserError(f"the program ended with {how}" + f": {said}" * bool(said))
+        raise UserError(f"the program ended with {ending(code)}" + f": {said}" * bool(said))
     fields = _last_object(done.stdout)
     if "skipped" in fields:
         raise Unsupported(str(fields["skipped"]))

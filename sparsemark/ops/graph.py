@@ -6,16 +6,24 @@ from typing import Any
 import numpy as np
 
 from sparsemark.cuda import runtime
+from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import (
     MAX_INDEX,
     Array,
     Csr,
     from_edges,
+    is_valid,
+    offset_type,
     pack,
+    require_valid,
     row_of_entries,
     sort_distinct,
+    vertices_of,
 )
 from sparsemark.errors import Unsupported, unknown
+
+SPAN = 1024
+"""The entries of one block, in a pass over all."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,13 @@ class Graph:
     @property
     def matrix(self) -> Csr:
         return Csr((self.vertices,) * 2, self.indptr, self.indices)
+
+    @property
+    def degrees(self) -> Array:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    def on_host(self) -> "Graph":
+        return Graph(runtime.to_host(self.indptr), runtime.to_host(self.indices))
 
 
 def upper_entries(graph: Graph, xp: Any = np) -> tuple[Array, Array]:
@@ -60,16 +75,36 @@ def arrays_of(device: str) -> Any:
 
 def simple_graph(matrix: Csr, xp: Any = np) -> Graph:
     """The graph of A + Aᵀ without self-loops, in the memory of `xp`. Stored zeros are edges."""
-    rows, cols = matrix.shape
-    if rows != cols:
-        raise Unsupported(f"a graph needs a square matrix, and this one is {rows} x {cols}")
-    keys = sort_distinct(_edge_keys(matrix.pattern_on(xp), xp), xp)
+    rows, pattern = vertices_of(matrix), matrix.pattern_on(xp)
+    if _is_simple(pattern, xp):
+        return Graph(*map(np.array if xp is np else xp.asarray, (pattern.indptr, pattern.indices)))
+    require_valid(pattern)
+    keys = sort_distinct(_edge_keys(pattern, xp), xp)
     if len(keys) > MAX_INDEX:
         raise Unsupported(f"the graph has {len(keys)} edges, and the limit is {MAX_INDEX}")
     u, v = (keys >> 32).astype(np.int32), keys.astype(np.int32)
     del keys
     both_ways = from_edges(rows, u, v, xp)
     return Graph(both_ways.indptr, both_ways.indices)
+
+
+def _is_simple(pattern: Csr, xp: Any) -> bool:
+    """Finding that out costs a fraction of sorting the edges."""
+    indptr, indices = pattern.indptr, pattern.indices
+    rows, entries = pattern.shape[0], pattern.entries
+    wanted = [((rows + 1,), offset_type(entries), True), ((entries,), np.int32, True)]
+    layout = [(array.shape, array.dtype, array.flags.c_contiguous) for array in (indptr, indices)]
+    if layout != wanted or not (rows and 0 < entries <= 2 * MAX_INDEX):
+        return False
+    if xp is np:
+        from sparsemark.ops import graph_cpu
+
+        return is_valid(rows, rows, indptr, indices) and 2 * graph_cpu.images(pattern) == entries
+    found = xp.zeros(2, np.uint64)
+    kernels = runtime.Kernels("truss/simple.cu", OFFSET=runtime.c_type(indptr), SPAN=SPAN)
+    kernels.launch("find_images", blocks_for(entries, SPAN), indptr, indices, rows, entries, found)
+    images, amiss = runtime.to_host(found).tolist()
+    return 2 * images == entries and not amiss
 
 
 def _edge_keys(pattern: Csr, xp: Any) -> Array:

@@ -4,10 +4,13 @@ import time
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
+
+from sparsemark.data.csr import Array
 
 # Without counts of references to arrays, which threads would fight over at every call.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
@@ -15,14 +18,22 @@ uncounted: Any = numba.njit(**_OPTIONS)
 inlined: Any = numba.njit(forceinline=True, **_OPTIONS)
 
 
-def _take_next(_: Any, counter: Any) -> Any:
-    """Adds 1 to an array's first element, atomically, and returns what that was."""
+def read_only(array: Array) -> Array:
+    """A view of one type, whether or not the array is writable: Numba compiles for each."""
+    view = np.asarray(array)[:]
+    view.flags.writeable = False
+    return view
+
+
+def _fetch_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
+    """Adds to an array's element, atomically, and returns what that was."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(counter)(context, builder, arguments[0]).data
-        return builder.atomic_rmw("add", data, data.type.pointee(1), "monotonic")
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(data, [arguments[1]])
+        return builder.atomic_rmw("add", address, arguments[2], "monotonic")
 
-    return counter.dtype(counter), generate
+    return array.dtype(array, numba.intp, array.dtype), generate
 
 
 def _ones(_: Any, word: Any) -> Any:
@@ -44,6 +55,6 @@ def _clock_ns(_: Any) -> Any:
 
 leading_zeros: Any = numbers.leading_zeros
 trailing_zeros: Any = numbers.trailing_zeros
-take_next: Any = intrinsic(_take_next)
+fetch_add: Any = intrinsic(_fetch_add)
 ones: Any = intrinsic(_ones)
 clock_ns: Any = intrinsic(_clock_ns)

@@ -7,10 +7,10 @@ import numpy as np
 from sparsemark.cuda import runtime
 from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import Array
-from sparsemark.ops.graph import Graph
+from sparsemark.ops.graph import SPAN, Graph
 
-SPAN = 1024
-"""The entries of one block."""
+SHORT = 32
+"""Up to this length of out-lists, building sets costs more than it saves."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,15 @@ class Oriented:
 def _kernels(graph: Graph, chunk: int = 1, in_lists: bool = False) -> runtime.Kernels:
     macros = {"OFFSET": runtime.c_type(graph.indptr), "CHUNK": chunk, "IN_LISTS": int(in_lists)}
     return runtime.Kernels("truss/orient.cu", SPAN=SPAN, **macros)
+
+
+def has_short_lists(graph: Graph) -> bool:
+    """As in roads and meshes. A few hubs do no harm: edges point at them, not away."""
+    if not 0 < 2 * graph.edges <= SHORT * graph.vertices:
+        return False
+    hubs, blocks = runtime.arrays().zeros(1, np.uint64), blocks_for(graph.vertices, SPAN)
+    _kernels(graph).launch("count_hubs", blocks, graph.indptr, graph.vertices, SHORT, hubs)
+    return int(runtime.to_host(hubs)[0]) <= SHORT
 
 
 def order_by_degree(graph: Graph, kernels: runtime.Kernels | None = None) -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ def orient(graph: Graph) -> tuple[Array, Array, Array]:
 
     Returns their starts, their targets, and the new number of each of the caller's vertices.
     """
-    order = np.argsort(-np.diff(graph.indptr), kind="stable")
+    order = np.argsort(-graph.degrees, kind="stable")
     rank = np.empty(graph.vertices, np.int32)
     rank[order] = np.arange(graph.vertices, dtype=np.int32)
     return *_out_lists(graph.indptr, graph.indices, rank), rank

@@ -13,22 +13,16 @@ from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import Array
 from sparsemark.ops import wedges
 from sparsemark.ops.graph import Graph
-from sparsemark.ops.orient import Oriented, orient
+from sparsemark.ops.orient import Oriented, has_short_lists, orient
 from sparsemark.ops.wedges import CHUNK, CORE_TILE, MAX_CORE
 
 Counter = Callable[[Array], Array]
 
-MERGE_DEGREE = 32
-"""Up to this largest degree, building sets costs more than it saves."""
 CORE_COSTS = wedges.CoreCosts(launch=1.5e7, pair=0.1, triple=1e-3)
 
 
 def plan_auto(graph: Graph) -> Counter:
-    """Merging where all lists are short, as in roads and meshes, and else tiles."""
-    sparse = 0 < 2 * graph.edges <= MERGE_DEGREE * graph.vertices
-    if sparse and int((graph.indptr[1:] - graph.indptr[:-1]).max()) <= MERGE_DEGREE:
-        return plan_merge(graph)
-    return plan_tiled(graph)
+    return plan_merge(graph) if has_short_lists(graph) else plan_tiled(graph)
 
 
 def plan_merge(graph: Graph) -> Counter:

@@ -7,7 +7,8 @@ import numpy as np
 from sparsemark.cuda import runtime
 from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import Array
-from sparsemark.ops.orient import SPAN, Oriented
+from sparsemark.ops.graph import SPAN
+from sparsemark.ops.orient import Oriented
 
 CHUNK = 8
 TILE_SIZES = (512, 1024, 2048)

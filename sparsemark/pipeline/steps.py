@@ -104,7 +104,7 @@ def _read(path: str) -> Any:
 def measure(snakemake: Any) -> None:
     job, output = snakemake.params.job, Path(snakemake.output[0])
     _check_unchanged(job, output)
-    lacking = sorted(name for name, variant in job.variants.items() if variant.lack())
+    lacking = sorted(job.lacks())
     _protect(snakemake.params.results / "tables" / f"{job.experiment}.parquet", lacking)
     found = _read(snakemake.input[0]) if snakemake.input else {}
     if "failure" not in found:

@@ -10,6 +10,7 @@ from zipfile import is_zipfile
 import numpy as np
 
 from sparsemark.cuda import driver
+from sparsemark.data.csr import vertices_of
 from sparsemark.data.sources import Generated, Source
 from sparsemark.data.tasks import Sizes
 from sparsemark.errors import Unsupported, UserError
@@ -87,8 +88,7 @@ def prepare(inputs: Inputs, features: str, **settings: Any) -> Problem:
 
     sizes = None if inputs.from_source is None else Sizes(**inputs.from_source)
     recipe = Recipe(inputs.dataset.folder, sizes, inputs.xp is not np, **settings)
-    if (shape := inputs.dataset.matrix.shape)[0] != shape[1]:
-        raise Unsupported("the matrix is not square, so it is no graph")
+    vertices_of(inputs.dataset.matrix)
     if not recipe.gpu and recipe.precision != "fp32":
         raise Unsupported("the CPU variants have only fp32")
     if recipe.gpu and recipe.gpus > len(driver.visible_gpus()):

@@ -49,7 +49,7 @@ class Proofs:
 
     def __init__(self, setting: Setting, xp: Any) -> None:
         graph, self._k = setting.graph, setting.k
-        self.graph = Graph(*map(runtime.to_host, (graph.indptr, graph.indices)))
+        self.graph = graph.on_host()
         self._edges = runtime.to_host(_edge_of_entries(graph, xp))
 
     def _supports(self, grades: Array) -> Array:

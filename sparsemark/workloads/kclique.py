@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sparsemark.cuda import driver, host_memory, runtime
+from sparsemark.cuda import driver, host_memory
 from sparsemark.data.csr import MAX_INDEX
 from sparsemark.harness.spec import (
     Axis,
@@ -59,10 +59,7 @@ def _reference(setting: Setting, for_cpu: bool) -> int | None:
     GPU's where there is one, and else the count one by one. None if any would take too long."""
     from sparsemark.ops.cliques.cpu import Counter
 
-    graph, k = (
-        Graph(*map(runtime.to_host, (setting.graph.indptr, setting.graph.indices))),
-        setting.k,
-    )
+    graph, k = setting.graph.on_host(), setting.k
     pivoted = Counter(graph, k).within(PIVOTING_STEPS)
     if pivoted is None or not for_cpu:
         return pivoted

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from sparsemark.cuda import runtime
 from sparsemark.data.csr import Array, Csr, offset_type
 from sparsemark.harness.spec import Axis, Inputs, Offer, Problem, Run, Variant, Workload, exactly
 from sparsemark.ops import triangles_gpu
@@ -19,7 +18,8 @@ def prepare(inputs: Inputs) -> Problem:
     if expected is None:
         from sparsemark.workloads import _supports
 
-        expected = _supports.triangles(*map(runtime.to_host, (graph.indptr, graph.indices)))
+        host = graph.on_host()
+        expected = _supports.triangles(host.indptr, host.indices)
         check = "independent count"
 
     judge, out = exactly(expected, check), inputs.xp.empty(1, np.uint64)

@@ -20,7 +20,12 @@ from sparsemark.files import fingerprint
 HERE = Path(__file__).parent
 KERNEL = re.compile(r'extern "C" __global__ void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)')
 DEVICE = runtime.Device(
-    "CPU shim", capability=(9, 0), multiprocessors=2, l2_bytes=1 << 20, shared_bytes=227 << 10
+    "CPU shim",
+    capability=(9, 0),
+    multiprocessors=2,
+    l2_bytes=1 << 20,
+    shared_bytes=227 << 10,
+    threads_each=2048,
 )
 STREAM = SimpleNamespace(ptr=0, synchronize=lambda: None)
 PREPROCESSOR = ["g++", "-E", "-P", "-x", "c++", "-"]

@@ -4,16 +4,14 @@ In each out-neighbourhood, the candidate with the most neighbours is the pivot. 
 neighbours may hold it or not; any other clique must hold one of its non-neighbours.
 """
 
-from typing import Any
-
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from sparsemark.data.csr import Array
 from sparsemark.ops import triangles_cpu
 from sparsemark.ops.cliques import sums
 from sparsemark.ops.graph import Graph
+from sparsemark.ops.intrinsics import ones
 
 ONE = np.uint64(1)
 
@@ -41,14 +39,9 @@ class Counter:
         return sum(map(sums.multiplied_out, tallies)) if steps_left.min() >= 0 else None
 
 
-def _count_bits(_: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return numba.int64(numba.uint64), generate
-
-
-_popcount: Any = intrinsic(_count_bits)
+@numba.njit(cache=True, inline="always")
+def _popcount(word: np.uint64) -> int:
+    return int(np.int64(ones(word)))
 
 
 @numba.njit(parallel=True, cache=True)

@@ -108,5 +108,5 @@ def _oriented(graph: Graph, on_host: bool) -> tuple[Array, Array, Array, Array]:
         lists = orient(graph)
         starts, targets, rank = lists.starts, lists.targets, lists.rank
     degrees = xp.empty(graph.vertices, np.int32)
-    degrees[rank] = (graph.indptr[1:] - graph.indptr[:-1]).astype(np.int32)
+    degrees[rank] = graph.degrees.astype(np.int32)
     return starts.astype(np.int32, copy=False), targets, degrees, rank

@@ -68,7 +68,7 @@ def _lanes(stage: Stage) -> int:
 
 class AttentionGradient:
     def __init__(self, transposed: Pattern, stage: Stage) -> None:
-        schedule = heuristic.choose(transposed, stage)
+        schedule = heuristic.for_teams(transposed, stage)
         self._tasks = tasks_of(transposed, replace(schedule, twins=1))
         self._stage, self._slicing, self._indices = stage, schedule.slicing, transposed.indices
         self._teams = schedule.block // _lanes(stage)

@@ -71,7 +71,9 @@ def _run(
         raise UserError(f"the operator takes {', '.join(operator.operands())} as keywords")
     precision, *_ = (arrays.precision_of(name, value) for name, value in operands.items())
     shapes = {name: tuple(value.shape[1:]) for name, value in operands.items()}
-    matrix = matrix if isinstance(matrix, Matrix) else Matrix(matrix)
+    if not isinstance(matrix, Matrix):
+        matrix = Matrix(matrix)
+        matrix.pattern.single_use = schedule == "auto"
     request = frozenset(schedule.items()) if isinstance(schedule, Mapping) else schedule
     use = (operator, frozenset(shapes.items()), precision)
     key = (*use, request)

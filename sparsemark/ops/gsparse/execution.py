@@ -32,7 +32,8 @@ def kernels_for(
     aligned = aligned or (True,) * (len(stage.features) + 1)
     layout = Layout(runtime.c_type(pattern.indptr), aligned, rows)
     shared = rows * schedule.slice * ITEM_BYTES[stage.features[stage.gathered or 0].precision]
-    file, prelude = lowering.template_of(stage)[0], lowering.prelude(stage, schedule, layout)
+    file = lowering.template_of(stage, schedule)[0]
+    prelude = lowering.prelude(stage, schedule, layout)
     return runtime.Kernels(file, prelude, BLOCK=schedule.block, SHARED_BYTES=shared)
 
 
@@ -43,19 +44,28 @@ class Execution:
         """`tasks`, if given, must be those of the schedule's order, split and twins."""
         self.pattern, self.stage = pattern, stage
         self.schedule = schedule = schedule.fitted(stage)
+        self._kernels: dict[tuple[bool, ...], runtime.Kernels] = {}
+        self._main = lowering.template_of(stage, schedule)[1]
+        if schedule.form == "dense":
+            return
         self.tasks = tasks = tasks or tasks_of(pattern, schedule)
-        unread = tasks.piece_rows
+        count, unread = len(tasks.rows), tasks.piece_rows
         marks = Marks(pattern.indices, unread, unread)
         if schedule.tile_kib and pattern.entries:
             marks = mark(pattern, tasks, schedule.panel, tile_rows(pattern, stage, schedule))
-        self._work = (
-            *(tasks.table, marks.indices, tasks.piece_rows, marks.tile_starts, marks.tile_sources),
-            *(len(tasks.rows), schedule.slicing),
+        tiles = (marks.tile_starts, marks.tile_sources)
+        self._work: tuple = (
+            tasks.table,
+            marks.indices,
+            tasks.piece_rows,
+            *tiles,
+            count,
+            schedule.slicing,
         )
+        if schedule.form == "packed":
+            self._work = (tasks.table, pattern.indices, pattern.indptr, count)
         slices = stage.heads if stage.dot else blocks_for(stage.width, schedule.slice)
-        self._blocks = blocks_for(len(tasks.rows), schedule.panel) * slices
-        self._kernels: dict[tuple[bool, ...], runtime.Kernels] = {}
-        self._main = lowering.template_of(stage)[1]
+        self._blocks = blocks_for(count, schedule.panel) * slices
 
         vectors, split_rows = blocks_for(stage.width, schedule.vector), len(tasks.piece_starts) - 1
         size = len(tasks.piece_rows) * vectors * lowering.partial_bytes(stage, schedule)
@@ -80,6 +90,9 @@ class Execution:
         if aligned not in self._kernels:
             self._kernels[aligned] = kernels_for(self.pattern, self.stage, self.schedule, aligned)
         kernels, xp = self._kernels[aligned], runtime.arrays()
+        if self.schedule.form == "dense":
+            self._densely(kernels, operands, out)
+            return
         main: tuple = (self._main, self._blocks, *self._work, *operands, out)
 
         if self.stage.dot:
@@ -94,6 +107,15 @@ class Execution:
             partials = xp.empty(self._partial_bytes, np.uint8)
             kernels.launch(*main, notes, partials)
             kernels.launch("merge_pieces", self._merge_blocks, *self._pieces, partials, out, notes)
+
+    def _densely(self, kernels: runtime.Kernels, operands: list[Array], out: Array) -> None:
+        pattern, side = self.pattern, lowering.DENSE_SIDE
+        down, across = blocks_for(pattern.rows, side), blocks_for(pattern.cols, side)
+        cells = runtime.arrays().empty((down * side, across * side), np.float32)
+        kernels.launch(self._main, down * across, pattern.rows, pattern.cols, *operands, cells)
+        entries = (pattern.indptr, pattern.indices, pattern.rows, across * side, pattern.entries)
+        blocks = blocks_for(pattern.entries, lowering.DENSE_PICKED)
+        kernels.launch("pick_entries", blocks, *entries, cells, out)
 
     def _staged(self, operands: list[Array]) -> list[Array]:
         """Copies the gathered operand if the schedule needs its rows aligned and they are not."""

@@ -7,7 +7,9 @@ import math
 from dataclasses import replace
 
 from sparsemark.cuda import runtime
+from sparsemark.cuda.runtime import blocks_for
 from sparsemark.ops.gsparse.language import steps_of
+from sparsemark.ops.gsparse.lowering import DENSE_SIDE
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.schedule import Schedule, widest_vector
 from sparsemark.ops.gsparse.stages import ITEM_BYTES, Stage
@@ -28,6 +30,21 @@ def power_of_two(value: float, low: int, high: int) -> int:
 
 
 def choose(pattern: Pattern, stage: Stage) -> Schedule:
+    if stage.is_plain_scalar:
+        return Schedule(form="packed", split=256, unroll=8, block=128, registers=40).fitted(stage)
+    if stage.is_plain_dot and _is_dense(pattern, stage.width):
+        return Schedule(form="dense")
+    return for_teams(pattern, stage)
+
+
+def _is_dense(pattern: Pattern, width: int) -> bool:
+    """In the time of one multiplication in a tile: a pair's cost, against a gathered entry's."""
+    tiles = blocks_for(pattern.rows, DENSE_SIDE) * blocks_for(pattern.cols, DENSE_SIDE)
+    pairs = max(tiles, runtime.device().multiprocessors) * DENSE_SIDE**2
+    return pairs * (width + 55) < pattern.entries * (4.7 * width + 35)
+
+
+def for_teams(pattern: Pattern, stage: Stage) -> Schedule:
     schedule = _tasks(pattern, stage)
     for decide in (_vector, _slice, _threads):
         schedule = decide(schedule, pattern, stage)
@@ -42,9 +59,9 @@ def vectors_across(stage: Stage, vector: int) -> int:
 def _tasks(pattern: Pattern, stage: Stage) -> Schedule:
     mean = pattern.mean_length
     even = pattern.longest <= 2 * mean + 8
-    natural = pattern.entries < TINY or (even and pattern.banded)
+    natural = pattern.single_use or pattern.entries < TINY or (even and pattern.banded)
     # A group of twin rows costs about two units for its gathers, and one for each row.
-    run = round(pattern.twin_run)
+    run = 1 if pattern.single_use else round(pattern.twin_run)
     twins = min((1, 2, 3, 4), key=lambda size: math.ceil(run / size) * (2 + size))
 
     teams = TEAMS_PER_MULTIPROCESSOR * runtime.device().multiprocessors
@@ -79,8 +96,10 @@ def _slice(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
     local = schedule.order == "natural" or unsliceable
     if vectors <= 16:
         lanes, span = 1 << (vectors - 1).bit_length(), 1
-    elif softmax:
+    elif softmax and schedule.vector >= 4:
         lanes, span = 16, 1 + long_rows
+    elif stage.dot and pattern.entries < TINY:  # Each further slice is a launch.
+        lanes, span = 32, min(4, math.ceil(vectors / 32))
     elif schedule.vector == 1 and vectors > 32:
         lanes, span = (16, 3) if vectors <= 48 else (32, min(4, math.ceil(vectors / 32)))
     elif vectors > 32 and (schedule.vector == 2 or (stage.dot and local)):

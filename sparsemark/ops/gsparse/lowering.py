@@ -9,6 +9,8 @@ from sparsemark.ops.gsparse.stages import ITEM_BYTES, Feature, Stage
 SIDES = {"u": "SOURCE", "e": "EDGE", "v": "DESTINATION"}
 PAD_BYTES = 32
 """Padded rows start at sectors."""
+DENSE_SIDE = 128
+DENSE_PICKED = 2048
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,12 @@ class Layout:
     tile_rows: int
 
 
-def template_of(stage: Stage) -> tuple[str, str]:
+def template_of(stage: Stage, schedule: Schedule) -> tuple[str, str]:
     """The file, and its main kernel."""
+    if schedule.form == "dense":
+        return "gsparse/dense.cu", "dot_pairs"
+    if schedule.form == "packed":
+        return "gsparse/packed.cu", "reduce_runs"
     if stage.dot:
         return "gsparse/dot.cu", "dot_edges"
     if stage.operator.reducer is None:
@@ -88,6 +94,10 @@ def prelude(stage: Stage, schedule: Schedule, layout: Layout) -> str:
         "MIN_BLOCKS": max(1, REGISTER_FILE // (schedule.block * schedule.registers)),
         "MERGE_WAYS": merge_ways(stage, schedule),
         "PARTIAL_BYTES": partial_bytes(stage, schedule),
+        **{
+            "dense": {"SIDE": DENSE_SIDE, "PICKED": DENSE_PICKED},
+            "packed": {"SPLIT": schedule.split},
+        }.get(schedule.form, {}),
     }
     return "\n".join(
         [

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sparsemark.cuda import runtime
-from sparsemark.data.csr import Csr, check_shape, is_valid, offset_type
+from sparsemark.data.csr import Csr, check_shape, offset_type, require_valid
 from sparsemark.errors import UserError
 from sparsemark.ops.gsparse import arrays
 from sparsemark.ops.gsparse.pattern import Pattern
@@ -31,10 +31,7 @@ class Matrix:
             check_shape(rows, cols)
             if symmetric and rows != cols:
                 raise UserError(f"a {rows} x {cols} matrix cannot be symmetric")
-            if not is_valid(rows, cols, indptr, indices):
-                raise UserError(
-                    f"the offsets and indices are not those of a {rows} x {cols} CSR matrix"
-                )
+            require_valid(Csr((rows, cols), indptr, indices))
             indptr = xp.ascontiguousarray(indptr, offset_type(len(indices)))
             self.pattern = Pattern(
                 Csr((rows, cols), indptr, xp.ascontiguousarray(indices, np.int32)), symmetric

@@ -16,10 +16,7 @@ SAMPLES = 1 << 16
 PROPAGATION_ROUNDS = 12
 LEAST_MODULARITY = 0.2
 """Clusters that hold no more entries than this beyond chance are not worth following."""
-NEAR = 1 / 16
-"""Of the columns: an entry so close to the diagonal counts as local."""
 BAND_ROWS = 2048
-LONGEST_TWIN = 1024
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,8 @@ class Pattern:
         self.rows, self.cols = csr.shape
         self.entries = csr.entries
         self.mean_length = self.entries / max(self.rows, 1)
+        self.single_use = False
+        """Whether a plan is for one call, and so must cost less than any order could save."""
         self.streams: dict[int, Any] = {}
         """Those on which it or its plans were made or used."""
         self.note_stream()
@@ -73,50 +72,52 @@ class Pattern:
             return None
         return Pattern(Csr((self.cols, self.rows), indptr, indices))
 
-    @cached_property
-    def longest(self) -> int:
-        return int(self.lengths.max()) if self.rows else 0
+    def _surveyed(self, name: str, count: int, *arguments: Any) -> tuple[list[int], int]:
+        """What a kernel finds, and among how many sampled entries."""
+        found = runtime.arrays().zeros(count, np.uint64)
+        blocks = blocks_for(min(SAMPLES, self.entries))
+        self.kernels.launch(name, blocks, self.indptr, self.indices, self.rows, *arguments, found)
+        return runtime.to_host(found).tolist(), max(blocks * runtime.BLOCK, 1)
 
     @cached_property
-    def _sample(self) -> tuple[Array, Array]:
-        """The rows and columns of some entries, spread over all."""
-        xp, count = runtime.arrays(), min(SAMPLES, self.entries)
-        entries = xp.arange(count, dtype=np.int64) * (2**31 - 1) % max(self.entries, 1)
-        entries = entries.astype(self.indptr.dtype)
-        return xp.searchsorted(self.indptr[1:], entries, side="right"), self.indices[entries]
+    def _survey(self) -> tuple[list[int], int]:
+        return self._surveyed("survey_rows", 3, self.cols)
+
+    @property
+    def longest(self) -> int:
+        return self._survey[0][0]
 
     @cached_property
     def checksum(self) -> str:
         """Of a sample. A clash costs only speed: any schedule suits any pattern."""
-        sample = b"".join(runtime.to_host(part).tobytes() for part in self._sample)
-        return hashlib.sha256(sample).hexdigest()[:16]
+        parts = (array[:: 1 + len(array) // SAMPLES] for array in (self.indptr, self.indices))
+        return hashlib.sha256(b"".join(runtime.to_host(p).tobytes() for p in parts)).hexdigest()[
+            :16
+        ]
 
     def count_of(self, operand: str) -> int:
         """The length of an operand's first axis."""
         return {"u": self.cols, "e": self.entries, "v": self.rows}[operand[0]]
 
-    @cached_property
+    @property
     def banded(self) -> bool:
         """Whether the rows' own order is local already, as in a mesh."""
-        if not self.entries:
-            return True
-        rows, cols = self._sample
-        return float((abs(rows * (self.cols / self.rows) - cols) <= NEAR * self.cols).mean()) > 0.8
+        (_, local, _), samples = self._survey
+        return not self.entries or local > 0.8 * samples
 
     @cached_property
     def twins(self) -> Array:
         """Whether each row has the pattern of the one before."""
         twins = runtime.arrays().empty(self.rows, bool)
-        arguments = (self.indptr, self.indices, self.rows, LONGEST_TWIN, twins)
+        arguments = (self.indptr, self.indices, self.rows, twins)
         self.kernels.launch("find_twins", blocks_for(self.rows), *arguments)
         return twins
 
-    @cached_property
+    @property
     def twin_run(self) -> float:
         """How many adjacent rows share a pattern, on average over the entries."""
-        if not self.entries:
-            return 1.0
-        return 1 / max(1 - float(self.twins[self._sample[0]].mean()), 1 / 64)
+        (_, _, twins), samples = self._survey
+        return 1 / max(1 - twins / samples, 1 / 64)
 
     @cached_property
     def clusters(self) -> Clusters:
@@ -126,13 +127,10 @@ class Pattern:
         if self.rows != self.cols:
             return Clusters(None)
         labels, volumes = self._propagate_labels()
-        rows, cols = self._sample
-        own = labels[rows]
-        inside = float((own == labels[cols]).mean())
-        chance = float(volumes[own].mean()) / self.entries
-        if inside - chance < LEAST_MODULARITY:
+        (inside, volume), samples = self._surveyed("survey_clusters", 2, labels, volumes)
+        if inside - volume / self.entries < LEAST_MODULARITY * samples:
             return Clusters(None)
-        return Clusters(labels, inside)
+        return Clusters(labels, inside / samples)
 
     def _propagate_labels(self) -> tuple[Array, Array]:
         """Each row's label, and each label's entries."""

@@ -26,6 +26,7 @@ CHOICES: dict[str, tuple] = {
     "rounds": (1, 2, 4, 8, 16, 32),
     "pad": (0, 1),
     "registers": (32, 40, 48, 64, 80, 128, 255),
+    "form": ("teams", "packed", "dense"),
 }
 
 
@@ -60,6 +61,9 @@ class Schedule:
     """1: a source feature whose rows are not aligned for vectors is copied so that they are."""
     registers: int = 255
     """The most for a thread. Fewer let more warps run at once, until they spill."""
+    form: str = "teams"
+    """A team takes a row; or for width 1, a warp takes `packed` rows with about `split` entries; or
+    a `dense` product of all pairs gives the dot products."""
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -91,22 +95,38 @@ class Schedule:
 
     def fitted(self, stage: Stage) -> "Schedule":
         """The nearest schedule that suits the stage. Those that would run alike become equal."""
+        if self.form == "dense" and stage.is_plain_dot:
+            return Schedule(form="dense")
+        if self.form == "packed" and stage.is_plain_scalar:
+            return Schedule(
+                form="packed",
+                split=min(self.split or 256, 512),
+                lanes=1,
+                unroll=min(self.unroll, _most_in_flight(stage.steps)),
+                block=min(self.block, 256),
+                registers=self.registers,
+            )
         vector = min(self.vector, widest_vector(stage))
         odd = stage.gathered is not None and stage.width % vector != 0
         pad = self.pad if odd else 0
         tile_kib = self.tile_kib if stage.gathered is not None and (pad or not odd) else 0
         slices = stage.heads > 1 if stage.dot else stage.width > self.lanes * self.span * vector
-        copies = MOST_FLIGHT_STEPS // (stage.steps * self.twins * self.span * vector)
+        steps = stage.steps * self.twins * self.span * vector
         return replace(
             self,
             vector=vector,
             team=max(self.team, self.lanes),
-            unroll=min(self.unroll, self.lanes, 1 << max(copies.bit_length() - 1, 0)),
+            unroll=min(self.unroll, self.lanes, _most_in_flight(steps)),
             slicing=self.slicing if slices else 0,
             tile_kib=tile_kib,
             registers=min(self.registers, REGISTER_FILE // self.block),
             pad=pad,
+            form="teams",
         )
+
+
+def _most_in_flight(steps: int) -> int:
+    return 1 << max((MOST_FLIGHT_STEPS // steps).bit_length() - 1, 0)
 
 
 def widest_vector(stage: Stage) -> int:

@@ -12,6 +12,7 @@ from functools import cached_property
 
 from sparsemark.errors import UserError, unknown
 from sparsemark.ops.gsparse.language import (
+    REDUCERS,
     Apply,
     Expression,
     Operator,
@@ -60,6 +61,20 @@ class Stage:
     def steps(self) -> int:
         """The operations for one element of one entry."""
         return max(1, steps_of(self.operator.message) + steps_of(self.operator.score or 0.0))
+
+    @cached_property
+    def is_plain_dot(self) -> bool:
+        """Whether it is the dot product of a source's feature and a destination's."""
+        names = tuple(feature.name for feature in self.features)
+        whole = all(feature.columns == self.width for feature in self.features)
+        ends = sorted(name[0] for name in names) == ["u", "v"]
+        return self.dot and whole and ends and self.operator.message == Apply("mul", names)
+
+    @cached_property
+    def is_plain_scalar(self) -> bool:
+        """Whether it only reduces one number for each entry, which no destination enters."""
+        reduces = self.operator.reducer in REDUCERS and not self.operator.with_edges
+        return reduces and self.width == 1 and all(f.name[0] != "v" for f in self.features)
 
     @cached_property
     def gathered(self) -> int | None:

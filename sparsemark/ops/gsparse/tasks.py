@@ -10,16 +10,13 @@ from sparsemark.data.csr import Array
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.schedule import Schedule
 
-MOST_PIECES_LOG2 = 12
-"""Beyond so many pieces of one row, merging them would take longer than summing them."""
-
 
 @dataclass(frozen=True, eq=False)
 class Tasks:
     table: Array
     """Two int64 for each task."""
     rows: Array
-    """Each task's first row."""
+    """Each task's first row, unless they are packed."""
     piece_rows: Array
     piece_starts: Array
     """Each split row's first piece, and then the number of pieces."""
@@ -32,71 +29,61 @@ class Marks:
     tile_sources: Array
 
 
+def key_of(schedule: Schedule) -> tuple[str, int, int]:
+    """All that tasks depend on: the arguments of `cut`."""
+    return "packed" if schedule.form == "packed" else schedule.order, schedule.split, schedule.twins
+
+
 def tasks_of(pattern: Pattern, schedule: Schedule) -> Tasks:
     """Those of another plan of the pattern, if one has the same."""
-    key = (schedule.order, schedule.split, schedule.twins)
+    key = key_of(schedule)
     if (tasks := pattern.tasks.get(key)) is None:
         tasks = pattern.tasks[key] = cut(pattern, *key)
     return tasks
 
 
 def cut(pattern: Pattern, order: str, split: int, twins: int) -> Tasks:
-    """A long row gets a power of two of equal pieces, so that pieces of unlike rows line up."""
-    xp = runtime.arrays()
-    rows, counts = _leaders(pattern, twins, split)
-    lengths, firsts = pattern.lengths[rows], pattern.indptr[rows].astype(np.int64)
-    targets, stretch = rows, xp.zeros(len(rows), np.int32)
-    piece_rows, piece_starts = xp.empty(0, np.int32), xp.zeros(1, np.int32)
+    """`order` may also be `packed`, for runs of adjacent rows."""
+    xp, indptr = runtime.arrays(), pattern.indptr
+    launch = runtime.Kernels("gsparse/tasks.cu", OFFSET=runtime.c_type(indptr)).launch
+    splitting = 0 < split < pattern.longest
+    before, pieces, split_rows = xp.empty(splitting * (pattern.rows + 1), np.int64), 0, 0
+    if splitting:
+        launch("count_pieces", blocks_for(len(before)), indptr, pattern.rows, split, before)
+        split_rows, pieces = divmod(int(xp.cumsum(before, out=before)[-1]), 1 << 32)
+    piece_rows, piece_starts = xp.empty(pieces, np.int32), xp.zeros(split_rows + 1, np.int32)
 
-    if split and pattern.longest > split:
-        whole = lengths <= split
-        long_rows = rows[~whole]
-        halvings = xp.ceil(xp.log2(pattern.lengths[long_rows] / split)).astype(np.int32)
-        halvings = xp.minimum(halvings, MOST_PIECES_LOG2)
-        piece_starts = xp.concatenate([piece_starts, xp.cumsum(1 << halvings, dtype=np.int32)])
-        pieces = xp.arange(int(piece_starts[-1]), dtype=np.int32)
-        owners = xp.searchsorted(piece_starts[1:], pieces, side="right")
-        piece_rows, numbers, halvings = (
-            long_rows[owners],
-            pieces - piece_starts[owners],
-            halvings[owners],
-        )
-        full = pattern.lengths[piece_rows].astype(np.int64)
-        begins, ends = full * numbers >> halvings, full * (numbers + 1) >> halvings
-
-        def joined(of_pieces: Array, of_rows: Array) -> Array:
-            return xp.concatenate([of_pieces.astype(of_rows.dtype), of_rows[whole]])
-
-        firsts, lengths = (
-            joined(pattern.indptr[piece_rows] + begins, firsts),
-            joined(ends - begins, lengths),
-        )
-        counts, targets = joined(xp.ones_like(pieces), counts), joined(~pieces, targets)
-        rows, stretch = joined(piece_rows, rows), joined((1 << halvings) + numbers, stretch)
-
-    table = xp.empty((len(rows), 2), np.int64)
-    table[:, 0] = firsts << 3 | counts
-    table[:, 1] = lengths.astype(np.int64) << 32 | targets.view(np.uint32)
-    if order != "natural":
-        # By cluster, then by the stretch of the columns that a piece covers, then longest first.
-        keys = -(stretch.astype(np.int64) << 16 | xp.minimum(lengths, 0xFFFF))
-        if order == "locality" and pattern.clusters.labels is not None:
-            keys += pattern.clusters.labels[rows].astype(np.int64) << 32
+    leaders = _leaders(pattern, twins, split) if twins > 1 and pattern.rows else None
+    groups, window = pattern.rows if leaders is None else len(leaders), split - split // 8
+    whole = blocks_for(pattern.rows + pattern.entries, window) if order == "packed" else groups
+    count = pieces + whole - split_rows * (order != "packed")
+    table, rows = xp.empty((count, 2), np.int64), xp.empty(count, np.int32)
+    keys = xp.empty(count, np.int64)
+    labels = pattern.clusters.labels if order == "locality" else None
+    shared = (indptr, pattern.rows, before, pieces, *_optional(labels, rows), table, rows, keys)
+    launch("write_pieces", blocks_for(pieces), *shared, piece_rows, piece_starts)
+    if order == "packed":
+        launch("write_runs", blocks_for(whole), *shared, whole, window)
+    else:
+        launch("write_rows", blocks_for(whole), *shared, *_optional(leaders, rows), whole)
+    if order in ("length", "locality"):
         ranking = xp.argsort(keys)
-        table, rows = table[ranking], rows[ranking]
+        table, rows = table.take(ranking, 0), rows.take(ranking)
     return Tasks(table, rows, piece_rows, piece_starts)
 
 
-def _leaders(pattern: Pattern, twins: int, split: int) -> tuple[Array, Array]:
-    """The first row of each group of up to `twins` rows with one pattern, and its size."""
+def _optional(array: Array | None, unread: Array) -> tuple[Array, int]:
+    """As a kernel takes it: an array, and whether to read it."""
+    return (unread, 0) if array is None else (array, 1)
+
+
+def _leaders(pattern: Pattern, twins: int, split: int) -> Array:
+    """The first row of each group of up to `twins` rows with one pattern."""
     xp = runtime.arrays()
     rows = xp.arange(pattern.rows, dtype=np.int32)
-    if twins == 1 or not pattern.rows:
-        return rows, xp.ones(pattern.rows, np.int8)
     fresh = ~pattern.twins | (pattern.lengths > (split or pattern.longest))
     run_starts = rows[fresh][xp.cumsum(fresh) - 1]
-    leaders = rows[(rows - run_starts) % twins == 0]
-    return leaders, xp.diff(leaders, append=pattern.rows).astype(np.int8)
+    return rows[(rows - run_starts) % twins == 0]
 
 
 def mark(pattern: Pattern, tasks: Tasks, panel: int, tile_rows: int) -> Marks:

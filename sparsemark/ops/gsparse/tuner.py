@@ -24,7 +24,7 @@ from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.schedule import CHOICES, Schedule
 from sparsemark.ops.gsparse.search import SEARCHES, Point
 from sparsemark.ops.gsparse.stages import Stage
-from sparsemark.ops.gsparse.tasks import cut
+from sparsemark.ops.gsparse.tasks import cut, key_of
 
 SAMPLES = 3
 HOPELESS = 1.25
@@ -42,7 +42,7 @@ class Tuning:
 
 def space_of(pattern: Pattern, stage: Stage) -> dict[Point, Schedule]:
     """The distinct schedules worth trying. The first is the heuristic's."""
-    auto = heuristic.choose(pattern, stage)
+    auto = heuristic.for_teams(pattern, stage)
     vectors = heuristic.vectors_across(stage, auto.vector)
     # A slice is at least a cache line, where the width has one, and never twice the width.
     shapes = [
@@ -83,7 +83,7 @@ def space_of(pattern: Pattern, stage: Stage) -> dict[Point, Schedule]:
         max(range(len(gene)), key=lambda i: gene[i].items() <= asdict(auto).items())
         for gene in genes
     )
-    points = {auto: nearest}
+    points = {heuristic.choose(pattern, stage): nearest}
     for point in product(*(range(len(gene)) for gene in genes)):
         changes = {
             name: value
@@ -124,9 +124,7 @@ def tune(
 
     def time_of(schedule: Schedule) -> float:
         nonlocal best
-        execution = Execution(
-            pattern, stage, schedule, tasks(schedule.order, schedule.split, schedule.twins)
-        )
+        execution = Execution(pattern, stage, schedule, tasks(*key_of(schedule)))
         run = partial(execution, operands, out, edges)
         run()
         samples = [clock(run)]
@@ -136,13 +134,12 @@ def tune(
         return statistics.median(samples)
 
     def measure(batch: list[Point]) -> list[float]:
-        kernels = {
-            (k := kernels_for(pattern, stage, space[point])).prelude + str(k.flags): k
-            for point in batch
-        }
-        runtime.load_together(
-            partial(k.load, lowering.template_of(stage)[1]) for k in kernels.values()
-        )
+        loads = {}
+        for schedule in map(space.__getitem__, batch):
+            kernels = kernels_for(pattern, stage, schedule)
+            name = lowering.template_of(stage, schedule)[1]
+            loads[kernels.prelude, kernels.flags] = partial(kernels.load, name)
+        runtime.load_together(loads.values())
         return [time_of(space[point]) for point in batch]
 
     points, budget = list(space), max(len(space) * percent // 100, 1)

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from sparsemark.data.csr import Array, Csr
-from sparsemark.ops.intrinsics import inlined, leading_zeros
+from sparsemark.ops.intrinsics import inlined, leading_zeros, read_only
 from sparsemark.ops.product import groups
 from sparsemark.ops.product.cpu_kernels import LOW_BITS, ONE, SHIFT, ZERO, Lists, U
 from sparsemark.ops.product.factors import require_sound, row_cuts, same_pattern
@@ -33,12 +33,9 @@ class Analysis(NamedTuple):
 
 
 def lists_of(matrix: Csr) -> Lists:
-    """Views of one type, whether or not the arrays are writable: Numba compiles for each."""
     indptr = matrix.indptr.view(f"u{matrix.indptr.itemsize}")
-    views = (indptr[:-1], indptr[1:], matrix.indices.view(np.uint32), np.asarray(matrix.values)[:])
-    for view in views:
-        view.flags.writeable = False
-    return Lists(*map(np.asarray, views))
+    views = (indptr[:-1], indptr[1:], matrix.indices.view(np.uint32), matrix.values)
+    return Lists(*map(read_only, views))
 
 
 def analyse(a: Csr, b: Csr) -> Analysis:

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from sparsemark.data.csr import Array
-from sparsemark.ops.intrinsics import clock_ns, inlined, ones, take_next, trailing_zeros, uncounted
+from sparsemark.ops.intrinsics import clock_ns, fetch_add, inlined, ones, trailing_zeros, uncounted
 
 MERGE, BITMAP, DENSE = range(3)
 U = np.uint64
@@ -335,7 +335,7 @@ def _take_parts(
         all_[6][t],
         all_[7][t],
     )
-    filling, taken = len(c.firsts) > 0, take_next(turn)
+    filling, taken = len(c.firsts) > 0, fetch_add(turn, 0, 1)
     while taken < len(parts.turns):
         part = parts.turns[taken]
         piece, pieces, at = U(parts.piece[part]), U(parts.pieces[part]), U(places[part])
@@ -359,4 +359,4 @@ def _take_parts(
                 c.ends[number] = at
         if not filling:
             places[part] = at
-        taken = take_next(turn)
+        taken = fetch_add(turn, 0, 1)

@@ -45,7 +45,7 @@ def multiply(a: Csr, b: Csr, machine: Machine[Accumulator] | None = None) -> Pro
     result.refuse_early(a, b, products, runtime.arrays(), host_memory.free_bytes)
     parts, first = [], 0
     for one in tuner.tune(groups, machine or gpu_accumulators.machine(target_of(a))):
-        parts.append(_part(one, order[first : first + one.rows], b.shape[1]))
+        parts.append(_part(one, order[first : first + one.rows], b))
         first += one.rows
     return _multiply(a, b, parts, offsets)
 
@@ -59,20 +59,22 @@ def multiply_fixed(a: Csr, b: Csr, accumulator: Accumulator) -> Csr:
     """All rows in their own order, with no analysis and no check of the factors."""
     xp, rows, cols = runtime.arrays(), a.shape[0], b.shape[1]
     # Rows that a hash table spills are taken to be large, and wide only if there are few columns.
-    span = min(cols, 1 << 16)
-    any_rows = unsampled(group_of(entries=32, size=14), rows, span)._replace(
-        spread=float(span == cols)
-    )
-    part = _part(Bin(accumulator, 1, [any_rows], rows), xp.arange(rows, dtype=np.int32), cols)
+    any_rows = unsampled(group_of(entries=32, size=14), rows, min(cols, 1 << 16))
+    any_rows = any_rows._replace(cols=max(cols, 1))
+    part = _part(Bin(accumulator, 1, [any_rows], rows), xp.arange(rows, dtype=np.int32), b)
     return _multiply(a, b, [part], xp.zeros(rows + 1, np.int64))[0]
 
 
-def _part(one: Bin[Accumulator], rows: Array, cols: int) -> Part:
+def _part(one: Bin[Accumulator], rows: Array, b: Csr) -> Part:
+    xp, cols = runtime.arrays(), b.shape[1]
+    if not one.accumulator.least_span:  # See slab.cu.
+        words = 2 * blocks_for(cols, 64) + one.pieces * cols * values_of(b).itemsize // 4
+        return Part(one, rows, cols, xp.zeros(one.rows * words, np.int32))
     notes = rows  # Where no kernel reads them, any array will do.
     if one.accumulator.spills:
-        notes = runtime.arrays().zeros(1 + one.rows, np.int32)
+        notes = xp.zeros(1 + one.rows, np.int32)
     elif one.pieces > 1:
-        notes = runtime.arrays().empty(one.rows * one.pieces, np.int32)
+        notes = xp.empty(one.rows * one.pieces, np.int32)
     return Part(one, rows, cols if one.groups[-1].spread > WIDE else 0, notes)
 
 
@@ -109,4 +111,4 @@ def _spill(a: Csr, b: Csr, part: Part) -> Part | None:
         return None
     largest = max(part.bin.groups, key=lambda group: group.most_products)
     accumulator = gpu_accumulators.chooser(target_of(a)).for_any_row(largest)
-    return _part(Bin(accumulator, 1, [largest], count), part.notes[1:], b.shape[1])
+    return _part(Bin(accumulator, 1, [largest], count), part.notes[1:], b)

@@ -22,6 +22,8 @@ NEAR = 1 / 8
 """Neighbouring rows that span no more of the columns probably share their lists."""
 SPARSE = 64
 """With more columns than this for each product, scanning a bitmap costs more than sorting."""
+LEAST_SPAN = 2048
+"""In a narrower piece, a block's threads would wait for each other's sums."""
 FEW_ROWS = 500
 """They cannot fill the GPU with small blocks."""
 
@@ -32,6 +34,7 @@ class Target(NamedTuple):
     offset: str
     value_bytes: int
     shared_bytes: int
+    threads_each: int
 
     @property
     def macros(self) -> dict[str, Any]:
@@ -70,7 +73,8 @@ PAGED_KIB = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24)
 
 def target_of(matrix: Csr) -> Target:
     offset, value_bytes = runtime.c_type(matrix.indptr), values_of(matrix).itemsize
-    return Target(offset, value_bytes, runtime.device().shared_bytes)
+    device = runtime.device()
+    return Target(offset, value_bytes, device.shared_bytes, device.threads_each)
 
 
 def arrays_of(a: Csr, b: Csr) -> tuple[Array, ...]:
@@ -97,7 +101,9 @@ def _room(target: Target, window: Window) -> int:
 
 
 def _sharing(target: Target, window: Window) -> int:
-    return min(2048 // window.threads, target.shared_bytes // _block_bytes(target, window))
+    return min(
+        target.threads_each // window.threads, target.shared_bytes // _block_bytes(target, window)
+    )
 
 
 @cache
@@ -179,7 +185,15 @@ def windowed(
         fill = _windows(target, "spgemm/bitmap.cu", window, colliding)
         costs = Costs(4 * window.threads, 15, 0.6, 0.3, 0.015)
     name = f"{name} {window.threads}"
-    return Accumulator(name, costs, _sharing(target, window), True, count=count, fill=fill)
+    sharing = _sharing(target, window)
+    return Accumulator(name, costs, sharing, True, LEAST_SPAN, count=count, fill=fill)
+
+
+@cache
+def slab(target: Target, window: Window) -> Accumulator:
+    """It takes only a C whose rows fit its room."""
+    step, costs = _windows(target, "spgemm/slab.cu", window, False), Costs(1000, 15, 0.2, 0, 0.6)
+    return Accumulator("slab", costs, _sharing(target, window), True, 0, count=step, fill=step)
 
 
 class Chooser:
@@ -196,8 +210,17 @@ class Chooser:
         if group.ways:
             few = group.ways * group.distinct <= 260 or group.spread <= NEAR
             return merge(self._target, group.ways) if few else sort(self._target, 128)
+        if self._suits_slab(group):
+            return slab(self._target, self._fill_rooms[0][1])
         by_lists = group.products >= 10 * group.entries and group.most_products <= 1 << 16
         return (by_lists and self._by_lists(group)) or self.for_any_row(group)
+
+    def _suits_slab(self, group: Group) -> bool:
+        """Counting must cost more than keeping the sums, and those take no more than A or C."""
+        cols = group.cols
+        fits = cols * self._value <= self._fill_rooms[0][0] - 16
+        small = cols <= 2 * max(group.distinct, group.entries)
+        return fits and small and group.products >= max(16 * cols, 1 << 14)
 
     def _by_lists(self, group: Group) -> Accumulator | None:
         colliding = group.products >= 4 * group.distinct

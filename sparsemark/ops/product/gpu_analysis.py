@@ -58,7 +58,7 @@ def analyse(a: Csr, b: Csr) -> Analysis:
 
     factors, offsets = arrays_of(a, b), xp.empty(rows + 1, np.int64)
     lanes = min(32, 1 << (a.entries // (ENTRIES_A_LANE * rows + 1)).bit_length())
-    blocks = min(resident, blocks_for(rows * lanes, BLOCK))
+    blocks = min(resident, blocks_for(max(rows * lanes, a.entries // ENTRIES_A_LANE), BLOCK))
     launch("classify", blocks, *factors, rows, lanes, offsets, summary)
     launch("sample", GROUPS * SAMPLES, *factors, summary)
     order = xp.empty(min(rows, a.entries), np.int32)

@@ -36,12 +36,16 @@ class Group(NamedTuple):
     distinct: float
     span: float
     """From its first column of C to its last."""
-    spread: float
-    """That, as a share of all columns."""
+    cols: int
+    """Of C."""
     most_distinct: float
     most_pages: float
     """Ranges of 32 columns in which it has entries."""
     most_span: int
+
+    @property
+    def spread(self) -> float:
+        return self.span / self.cols
 
 
 def group_of(entries: int, size: int) -> int:
@@ -71,7 +75,7 @@ def groups_of(tallies: Sequence[Sequence[int]], cols: int) -> list[Group]:
 def unsampled(number: int, rows: int, cols: int) -> Group:
     """Its products are taken to spread over all columns, and to collide only as they must."""
     ways, most = LIMITS[number]
-    return Group(number, rows, ways, most, 1, most, min(most, cols), cols, 1, most, most, cols)
+    return Group(number, rows, ways, most, 1, most, min(most, cols), cols, cols, most, most, cols)
 
 
 def _group(number: int, tallies: Sequence[int], cols: int) -> Group:
@@ -91,7 +95,7 @@ def _group(number: int, tallies: Sequence[int], cols: int) -> Group:
         scale * products / samples,
         min(scale * distinct, span) / samples,
         span / samples,
-        span / samples / cols,
+        cols,
         min(scale * most_distinct, most_span),
         min(scale * pages, most_span / 32 + 1),
         most_span,

@@ -18,6 +18,7 @@ HEAVY_SHARE = 0.25
 LEAST_PIECE = 1 << 14
 PIECE_PRODUCTS_AN_ENTRY = 2
 """A piece searches all its row's lists, so it needs some products for each, or an idle worker."""
+LEAST_ENTRIES = 256
 MOST_PIECES = 1024
 
 
@@ -50,7 +51,9 @@ class Accumulator:
     sharing: int = 1
     """The workers on a core."""
     splits: bool = False
-    """Whether it can take a range of a row's columns."""
+    """Whether it can take a piece of a row."""
+    least_span: int = 1
+    """Of a piece, which is a range of the row's columns. With 0, it is one of its entries."""
 
 
 A = TypeVar("A", bound=Accumulator)
@@ -68,7 +71,7 @@ class Machine(NamedTuple, Generic[A]):
 class Bin(Generic[A]):
     accumulator: A
     pieces: int
-    """Each row is cut into so many ranges of columns."""
+    """Each row is cut into so many."""
     groups: list[Group]
     rows: int
 
@@ -84,8 +87,8 @@ def tune(groups: list[Group], machine: Machine[A]) -> list[Bin[A]]:
     time = sum(cost * g.rows for cost, g in zip(costs, groups, strict=True)) / machine.cores
     bins: list[Bin[A]] = []
     for group, accumulator, cost in zip(groups, chosen, costs, strict=True):
-        share, workers = cost * accumulator.sharing / time, machine.cores * accumulator.sharing
-        pieces = _pieces(group, share, workers) if accumulator.splits else 1
+        share = cost * accumulator.sharing / time
+        pieces = _pieces(group, accumulator, share, machine.cores) if accumulator.splits else 1
         if bins and (last := bins[-1]).pieces == pieces:
             loss = (last.accumulator.costs.of(group) - cost) * group.rows / machine.cores
             if last.accumulator is accumulator or abs(loss) < machine.bin_ns:
@@ -96,12 +99,17 @@ def tune(groups: list[Group], machine: Machine[A]) -> list[Bin[A]]:
     return bins
 
 
-def _pieces(group: Group, share: float, workers: int) -> int:
+def _pieces(group: Group, accumulator: Accumulator, share: float, cores: int) -> int:
     """For rows that, on average, take their worker this share of the time."""
     wanted = math.ceil(share * group.most_products / group.products / HEAVY_SHARE)
     if wanted == 1:
         return 1
-    worth = max(group.products / (PIECE_PRODUCTS_AN_ENTRY * group.entries), workers / group.rows)
+    if accumulator.least_span:
+        idle = cores * accumulator.sharing / group.rows
+        worth = max(group.products / (PIECE_PRODUCTS_AN_ENTRY * group.entries), idle)
+        worth = min(worth, group.span / accumulator.least_span)
+    else:  # Each piece has sums for all columns.
+        worth = group.entries / max(group.span, LEAST_ENTRIES)
     return max(1, int(min(wanted, worth, group.products / LEAST_PIECE, MOST_PIECES)))
 
 

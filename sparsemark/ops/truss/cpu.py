@@ -4,15 +4,14 @@ An edge is known by its place in the oriented lists.
 """
 
 import time
-from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from sparsemark.data.csr import MAX_INDEX, Array
 from sparsemark.ops import triangles_cpu
 from sparsemark.ops.graph import Graph, edge_ends
+from sparsemark.ops.intrinsics import fetch_add
 from sparsemark.ops.truss.levels import levels_for
 
 NEVER = MAX_INDEX
@@ -56,21 +55,6 @@ class Peeling:
         if self._rounds is None:
             return np.full(len(self._places), NEVER, np.int32)
         return self._rounds[self._places]
-
-
-def _atomic_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
-    """Numba has atomics only on the GPU."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        return builder.atomic_rmw(
-            "add", builder.gep(data, [arguments[1]]), arguments[2], "monotonic"
-        )
-
-    return array.dtype(array, numba.intp, array.dtype), generate
-
-
-_fetch_add: Any = intrinsic(_atomic_add)
 
 
 @numba.njit(cache=True)
@@ -139,11 +123,11 @@ def _count_at(
             if mark:
                 own[place] += 1
                 own[np.uint32(mark)] += 1
-                _fetch_add(supports, edge, 1)
+                fetch_add(supports, edge, 1)
         marks[v] = place
     for place, v in enumerate(listed, 1):
         if own[place]:
-            _fetch_add(supports, starts[u] + place - 1, own[place])
+            fetch_add(supports, starts[u] + place - 1, own[place])
         marks[v], own[place] = 0, 0
 
 
@@ -212,6 +196,6 @@ def _subtract(graph: tuple, state: tuple, leaving: Array) -> None:
             if (rounds[a] == number and a < edge) or (rounds[b] == number and b < edge):
                 continue
             for side in (a, b):
-                if rounds[side] > number and _fetch_add(supports, side, -1) == level + 1:
+                if rounds[side] > number and fetch_add(supports, side, -1) == level + 1:
                     rounds[side] = number + 1
-                    queue[_fetch_add(size, 0, 1)] = side
+                    queue[fetch_add(size, 0, 1)] = side

@@ -9,8 +9,8 @@ from sparsemark.cuda import runtime
 from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import MAX_INDEX, Array
 from sparsemark.errors import Unsupported
-from sparsemark.ops.graph import Graph, edge_ends
-from sparsemark.ops.orient import SPAN, Oriented, orient
+from sparsemark.ops.graph import SPAN, Graph, edge_ends
+from sparsemark.ops.orient import Oriented, orient
 from sparsemark.ops.wedges import CHUNK
 
 
@@ -54,7 +54,7 @@ def link(graph: Graph) -> Links:
 
     offsets, in_starts = xp.zeros(vertices + 1, np.uint32), xp.zeros(vertices + 1, np.int32)
     degrees, places = xp.empty(vertices, np.uint32), lists.places
-    degrees[lists.rank] = (graph.indptr[1:] - graph.indptr[:-1]).astype(np.uint32)
+    degrees[lists.rank] = graph.degrees.astype(np.uint32)
     xp.cumsum(degrees, dtype=np.uint32, out=offsets[1:])
     xp.cumsum((degrees - places[:, 1]).view(np.int32), dtype=np.int32, out=in_starts[1:])
     places[:, 0] = offsets[:-1]

@@ -10,6 +10,7 @@ from sparsemark.cuda import runtime
 from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import Array
 from sparsemark.ops.graph import Graph
+from sparsemark.ops.orient import has_short_lists
 from sparsemark.ops.truss import links
 from sparsemark.ops.truss.levels import levels_for
 from sparsemark.ops.truss.peeler import SMALL_GRAPH, Peeler
@@ -33,7 +34,8 @@ class Peeling:
     ) -> None:
         xp, self._k, self._count_anew = runtime.arrays(), k, count_anew
         self._links = linked = links.link(graph)
-        self._supports = Supports(linked, core, hubs, marking=k in (2, 3))
+        merging = core is None and hubs is None and has_short_lists(graph)
+        self._supports = Supports(linked, core, hubs, k in (2, 3), merging)
         self._marks = xp.zeros(blocks_for(linked.chunks * CHUNK, 32), np.uint32)
         self._peeler, self._second_count = None, False
         if graph.edges and k not in (2, 3):

@@ -23,28 +23,36 @@ class Supports:
 
     Tensor cores take the triangles among the first `core`. Sizes are chosen unless given.
     With `marking`, a count only sets a bit for each slot whose edge has a triangle.
+    With `merging`, it merges lists and has no core.
     """
 
-    def __init__(self, links: Links, core: int | None, hubs: int | None, marking: bool) -> None:
+    def __init__(
+        self, links: Links, core: int | None, hubs: int | None, marking: bool, merging: bool
+    ) -> None:
         lists, vertices = links.lists, links.lists.vertices
         degrees = wedges.hub_degrees(lists)
         if core is None:
-            core = wedges.choose_core(degrees, vertices, CORE_COSTS)
+            core = 0 if merging else wedges.choose_core(degrees, vertices, CORE_COSTS)
         if hubs is None:
             hubs = 0 if marking else _choose_hubs(degrees, vertices, links.edges)
         self.core = core = wedges.whole_tiles(core, vertices)
         self.hubs = hubs = wedges.whole_tiles(max(hubs, core), vertices)
         self.hub_words = runtime.arrays().empty((hubs * hubs // 32, 2), np.uint32)
-        self._links, self._slabs, self._tiles = links, wedges.core_slabs(core), None
-        if core < vertices:
-            self._tiles = (*wedges.plan_stream(lists, links.edges, core, None), links.in_slots)
+        self._links, self._slabs = links, wedges.core_slabs(core)
+        self._rest: tuple = ()
+        self._name, file = "credit_streamed", "truss/supports_stream.cu"
+        if merging:
+            self._name, file = "credit_merged", "truss/supports_merge.cu"
+            out_lists = (lists.starts, lists.targets, lists.owners)
+            self._rest = (blocks_for(links.chunks), *out_lists, links.chunks)
+        elif core < vertices:
+            self._rest = (*wedges.plan_stream(lists, links.edges, core, None), links.in_slots)
 
         macros = {"CHUNK": CHUNK, "MARKING": int(marking)}
         self._hub_kernels = runtime.Kernels("truss/hubs.cu", MAX_HUBS=MAX_CORE)
         self._core_kernels = runtime.Kernels("truss/supports_core.cu", TILE=CORE_TILE, **macros)
-        self._stream_kernels = {
-            masked: runtime.Kernels("truss/supports_stream.cu", MASKED=int(masked), **macros)
-            for masked in (False, True)
+        self._rest_kernels = {
+            masked: runtime.Kernels(file, MASKED=int(masked), **macros) for masked in (False, True)
         }
 
     def count(self, results: Array) -> None:
@@ -66,8 +74,8 @@ class Supports:
         places = (self._links.offsets, self._links.lists.starts)
         blocks = wedges.core_blocks(self.core)
         self._core_kernels.launch("credit_core", blocks, *matrices, *places, results)
-        if self._tiles:
-            self._stream_kernels[masked].launch("credit_streamed", *self._tiles, mask, results)
+        if self._rest:
+            self._rest_kernels[masked].launch(self._name, *self._rest, mask, results)
 
 
 def _choose_hubs(degrees: Array, vertices: int, edges: int) -> int:
