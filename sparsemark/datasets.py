@@ -125,7 +125,7 @@ def _generate(origin: Generated) -> Csr:
             try:
                 with xp.cuda.using_allocator(xp.cuda.MemoryPool().malloc):  # Freed on leaving.
                     matrix = generate(origin.generator, origin.arguments, xp)
-                    return Csr(matrix.shape, matrix.indptr.get(), matrix.indices.get())
+                    return Csr(matrix.shape, *map(runtime.to_host, (matrix.indptr, matrix.indices)))
             except MemoryError:
                 log.info("the GPU has no room for this matrix: generating it on the CPU")
     return generate(origin.generator, origin.arguments)

@@ -167,8 +167,11 @@ def test_nan_stays_in_the_rows_that_gather_it(xp, random, matrix):
     assert_close(ops.spmm(matrix, **on(xp, operands)), expected(matrix, "u * e", "sum", operands))
 
 
-def test_gat_is_stable_for_huge_and_masked_scores(xp, random, matrix):
-    operands = operands_for(random, matrix, {"u": (2, 8), "u_score": (2, 1), "v_score": (2, 1)})
+@pytest.mark.parametrize("columns", [8, 48])  # With 48, lanes share their scores.
+def test_gat_is_stable_for_huge_and_masked_scores(xp, random, matrix, columns):
+    operands = operands_for(
+        random, matrix, {"u": (2, columns), "u_score": (2, 1), "v_score": (2, 1)}
+    )
     operands["u_score"] = np.round(operands["u_score"] * 5000)
     operands["v_score"] = np.round(operands["v_score"] * 50) + 6000
     wanted = expected(matrix, "u", "sum", operands, language.GAT_SCORE)
@@ -342,6 +345,16 @@ def test_a_plan_outlives_its_kernels_on_another_stream(xp, matrix):
         ops.spmm(kept, "u", u=x)
     del kept
     assert stream.query()
+
+
+@needs_gpu
+def test_large_arrays_go_to_the_gpu_and_back_in_order(xp, random):
+    sent = random.integers(2**31, size=(3, 7_000_001), dtype=np.int32)
+    with xp.cuda.Stream(non_blocking=True):
+        there = runtime.to_device(sent)
+        assert np.array_equal(there.get(), sent)
+        assert np.array_equal(host(xp.sort(there)), np.sort(sent))
+        assert np.array_equal(host(runtime.to_device(sent.T).T[1:]), sent[1:])
 
 
 @needs_gpu

@@ -91,11 +91,13 @@ def names(bins):
     return {one.accumulator.name.split()[0] for one in bins}
 
 
-@pytest.fixture(params=["cpu", "gpu"])
-def device(request):
-    if request.param == "gpu":
+@pytest.fixture(params=["cpu", "gpu", "gpu with the analysis"])
+def device(request, monkeypatch):
+    if request.param != "cpu":
         request.getfixturevalue("xp")
-    return request.param
+    if request.param not in ("cpu", "gpu"):
+        monkeypatch.setattr(gpu, "SMALL_ENTRIES", -1)
+    return request.param[:3]
 
 
 @settings(max_examples=40 if HAS_GPU else 12)
@@ -336,6 +338,7 @@ def test_a_result_that_cannot_fit_says_its_size(monkeypatch):
 
 def test_a_hopeless_product_is_refused_before_it_is_counted(device, monkeypatch):
     monkeypatch.setattr(result, "LONG_COUNT", 0)
+    monkeypatch.setattr(gpu, "SMALL_ENTRIES", -1)
     monkeypatch.setattr(cpu, "_free_bytes", lambda: 10**4)
     monkeypatch.setattr(host_memory, "free_bytes", lambda: 10**4)
     with pytest.raises(MemoryError, match="at least 10,000 entries"):

@@ -11,7 +11,7 @@
 
 constexpr int PASSES = (COLUMNS + SLICE - 1) / SLICE;
 
-struct DotSink {
+struct DotSink : IdleSink {
   const Place (&places)[SPAN];
   Result* out;  // Both begin at the block's head.
   float* carry;
@@ -19,7 +19,7 @@ struct DotSink {
   float parts[ROWS][UNROLL] = {};
   float kept[ROWS] = {};
 
-  __device__ void take(bool, int k, int row, int64, const Arguments (&arguments)[SPAN]) {
+  __device__ void take(bool, int, int k, int row, int64, const Arguments (&arguments)[SPAN]) {
     float sum = 0;
 #pragma unroll
     for (int step = 0; step < SPAN; ++step) {
@@ -59,8 +59,6 @@ struct DotSink {
       }
     }
   }
-
-  __device__ void finish(const Task&) {}
 };
 
 extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
@@ -69,5 +67,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
   const int head = work.slice;
   Place places[SPAN];
   find_places<COLUMNS>(head * COLUMNS + pass * SLICE, (head + 1) * COLUMNS, places);
-  walk_panel(work, places, [&] { return DotSink{places, out + head, carry + head, int(pass)}; });
+  walk_panel(work, places,
+             [&] { return DotSink{{}, places, out + head, carry + head, int(pass)}; });
 }

@@ -55,8 +55,13 @@ extern "C" __global__ void sum_volumes(const OFFSET* indptr, const int32* labels
                                        uint64* volumes) {
   const int64 row = min(global_thread(), rows - 1);
   uint64 length = global_thread() < rows ? indptr[row + 1] - indptr[row] : 0;
-  if (__match_any_sync(ALL_LANES, labels[row]) == ALL_LANES) {
-    length = warp_sum(length) * (lane_id() == 0);
+  const uint32 peers = __match_any_sync(ALL_LANES, labels[row]);
+  for (uint32 crowd = __ballot_sync(ALL_LANES, __popc(peers) >= WARP / 8); crowd != 0;) {
+    const int leader = __ffs(crowd) - 1;
+    const bool joins = peers >> leader & 1;
+    const uint64 sum = warp_sum(joins ? length : 0);
+    length = lane_id() == leader ? sum : joins ? 0 : length;
+    crowd &= ~__ballot_sync(ALL_LANES, joins);
   }
   if (length != 0) {
     atomicAdd(&volumes[labels[row]], length);

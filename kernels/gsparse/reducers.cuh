@@ -116,9 +116,10 @@ struct Reduction<KIND, true> : Reduction<KIND, false> {
 template <>
 struct Reduction<SOFTMAX, false> {
   static constexpr float SLACK = 8;
+  static constexpr float LOWEST = -3.4028235e38f;
   float sums[VECTOR] = {};
   float weight = 0;
-  float level = -3.4028235e38f;
+  float level = LOWEST;
 
   __device__ void raise(float new_level) {
     const float factor = __expf(level - new_level);
@@ -130,12 +131,23 @@ struct Reduction<SOFTMAX, false> {
     }
   }
 
+  __device__ void admit(float highest_score) {
+    if (highest_score - level > SLACK) {
+      raise(highest_score);
+    }
+  }
+
+  __device__ float weight_of(float admitted_score) const {
+    return __expf(admitted_score - level);
+  }
+
   __device__ void add(const Arguments& arguments, int64) {
     const float own_score = score(arguments.at[0]);
-    if (own_score - level > SLACK) {
-      raise(own_score);
-    }
-    const float own_weight = __expf(own_score - level);
+    admit(own_score);
+    add_weighted(arguments, weight_of(own_score));
+  }
+
+  __device__ void add_weighted(const Arguments& arguments, float own_weight) {
     weight += own_weight;
 #pragma unroll
     for (int i = 0; i < VECTOR; ++i) {

@@ -4,11 +4,11 @@
 
 #include "gsparse/walk.cuh"
 
-struct EdgeSink {
+struct EdgeSink : IdleSink {
   const Place (&places)[SPAN];
   Result* out;
 
-  __device__ void take(bool live, int, int, int64 entry, const Arguments (&arguments)[SPAN]) {
+  __device__ void take(bool live, int, int, int, int64 entry, const Arguments (&arguments)[SPAN]) {
 #pragma unroll
     for (int step = 0; step < SPAN; ++step) {
       float values[VECTOR];
@@ -21,12 +21,6 @@ struct EdgeSink {
       }
     }
   }
-
-  __device__ void end_flight(int) {}
-
-  __device__ void end_batch(const Task&, uint32) {}
-
-  __device__ void finish(const Task&) {}
 };
 
 extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
@@ -34,5 +28,5 @@ extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
   const Work work = WORK(SLICES);
   Place places[SPAN];
   find_places<WIDTH>(work.slice * SLICE, WIDTH, places);
-  walk_panel(work, places, [&] { return EdgeSink{places, out}; });
+  walk_panel(work, places, [&] { return EdgeSink{{}, places, out}; });
 }

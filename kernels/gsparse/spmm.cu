@@ -6,14 +6,15 @@
 #include "gsparse/results.cuh"
 #include "gsparse/walk.cuh"
 
-struct RowSink {
+struct RowSink : IdleSink {
   const Place (&places)[SPAN];
   Result* out;
   Note* notes;
   Running* partials;
   Running running[ROWS][SPAN];
 
-  __device__ void take(bool live, int, int row, int64 entry, const Arguments (&arguments)[SPAN]) {
+  __device__ void take(bool live, int, int, int row, int64 entry,
+                       const Arguments (&arguments)[SPAN]) {
 #pragma unroll
     for (int step = 0; step < SPAN; ++step) {
       if (live) {
@@ -21,10 +22,6 @@ struct RowSink {
       }
     }
   }
-
-  __device__ void end_flight(int) {}
-
-  __device__ void end_batch(const Task&, uint32) {}
 
   __device__ void finish(const Task& task) {
 #pragma unroll
@@ -49,11 +46,83 @@ struct RowSink {
   }
 };
 
+#if SHARING > 1
+// For a softmax, where each SHARING adjacent lanes are in one head. They divide a batch's scores
+// among them, and hand the weights round by shuffle.
+struct Sink : RowSink {
+  static constexpr int PARTS = LANES / SHARING;
+  Arguments scored[PARTS][SPAN];
+  float weights[ROWS][SPAN][PARTS];
+
+  __device__ static int own_entry(int part) {
+    return part * SHARING + threadIdx.x % SHARING;
+  }
+
+  __device__ void begin_batch(const Cursor& cursor, const int32* tile) {
+#pragma unroll
+    for (int part = 0; part < PARTS; ++part) {
+      gather(cursor.work, tile, cursor.index(own_entry(part)), places, scored[part]);
+    }
+  }
+
+  __device__ void begin_taking(const Cursor& cursor) {
+#pragma unroll
+    for (int row = 0; row < ROWS; ++row) {
+#pragma unroll
+      for (int part = 0; part < PARTS; ++part) {
+        cursor.complete(own_entry(part), row, scored[part]);
+#pragma unroll
+        for (int step = 0; step < SPAN; ++step) {
+          const bool live = cursor.has(own_entry(part), row);
+          weights[row][step][part] = live ? score(scored[part][step].at[0]) : Running::LOWEST;
+        }
+      }
+#pragma unroll
+      for (int step = 0; step < SPAN; ++step) {
+        weigh(running[row][step], weights[row][step]);
+      }
+    }
+  }
+
+  __device__ static void weigh(Running& own, float (&scores)[PARTS]) {
+    float top = scores[0];
+#pragma unroll
+    for (int part = 1; part < PARTS; ++part) {
+      top = fmaxf(top, scores[part]);
+    }
+#pragma unroll
+    for (int distance = 1; distance < SHARING; distance *= 2) {
+      top = fmaxf(top, __shfl_xor_sync(ALL_LANES, top, distance));
+    }
+    own.admit(top);
+#pragma unroll
+    for (float& one : scores) {
+      one = own.weight_of(one);
+    }
+  }
+
+  __device__ void take(bool live, int flight, int k, int row, int64,
+                       const Arguments (&arguments)[SPAN]) {
+    k += flight * UNROLL;
+#pragma unroll
+    for (int step = 0; step < SPAN; ++step) {
+      const float weight =
+          __shfl_sync(ALL_LANES, weights[row][step][k / SHARING], k % SHARING, SHARING);
+      if (live) {
+        running[row][step].add_weighted(arguments[step], weight);
+      }
+    }
+  }
+};
+#else
+struct Sink : RowSink {};
+#endif
+
 extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
     reduce_rows(WORK_PARAMETERS, Result* out, Note* notes, uint4* partials) {
   const Work work = WORK(SLICES);
   Place places[SPAN];
   find_places<WIDTH>(work.slice * SLICE, WIDTH, places);
   walk_panel(work, places,
-             [&] { return RowSink{places, out, notes, reinterpret_cast<Running*>(partials)}; });
+             [&] { return Sink{{{}, places, out, notes, reinterpret_cast<Running*>(partials)}}; });
 }

@@ -139,10 +139,76 @@ __device__ inline void gather(const Work& work, const int32* tile, int32 index,
   });
 }
 
-// Runs one task on each team of the warp, from its first batch. A sink has:
-//   take(live, k, row, entry, arguments)  for the k-th entry in flight; `live` if there is one;
-//   end_flight(flight)                    after each UNROLL entries;
-//   end_batch(task, base)                 after each TEAM entries.
+// A team's place in a task.
+struct Cursor {
+  const Work& work;
+  const Task& task;
+  const Place (&places)[SPAN];
+  const Arguments (&own)[ROWS][SPAN];  // The destination's operands.
+  const Batch& batch;
+  uint32 base;
+
+  // The batch's entries are held by the team's lanes. This is the holder of the group's k-th.
+  __device__ static int holder(int k) {
+    return k * WAYS + way();
+  }
+
+  __device__ bool has(int k, int row) const {
+    return k * WAYS < int(task.length - base) - way() && (row == 0 || row < task.rows());
+  }
+
+  __device__ int64 entry(int k, int row) const {
+    return task.first() + (row * uint32(task.length) + base + holder(k));
+  }
+
+  // A lane without an entry holds index 0, which is safe to gather and stays cached.
+  __device__ int32 index(int k) const {
+    return __shfl_sync(ALL_LANES, batch.index, holder(k), TEAM);
+  }
+
+  // Adds the operands of the edge and the destination to those of the source.
+  __device__ void complete(int k, int row, Arguments (&arguments)[SPAN]) const {
+    for_each_operand([&](auto i, auto op) {
+      using Op = decltype(op);
+      constexpr int I = decltype(i)::value;
+      float scalar = 0;
+      if constexpr (IS_EDGE_SCALAR<Op>) {
+        scalar = __shfl_sync(ALL_LANES, batch.scalars[row][I], holder(k), TEAM);
+      }
+#pragma unroll
+      for (int step = 0; step < SPAN; ++step) {
+        if constexpr (IS_EDGE_SCALAR<Op>) {
+          broadcast<I>(scalar, arguments[step]);
+        } else if constexpr (Op::side == EDGE) {
+          load<I>(work.pointers, has(k, row) ? entry(k, row) : 0, places[step], arguments[step]);
+        } else if constexpr (Op::side == DESTINATION) {
+#pragma unroll
+          for (int element = 0; element < VECTOR; ++element) {
+            arguments[step].at[element][I] = own[row][step].at[element][I];
+          }
+        }
+      }
+    });
+  }
+};
+
+// A sink gets each entry's operands, and may want to know of these moments too.
+struct IdleSink {
+  __device__ void begin_batch(const Cursor&, const int32* tile) {}
+
+  // The batch's first gathers are under way.
+  __device__ void begin_taking(const Cursor&) {}
+
+  __device__ void end_flight(int flight) {}
+
+  __device__ void end_batch(const Task&, uint32 base) {}
+
+  __device__ void finish(const Task&) {}
+};
+
+// Runs one task on each team of the warp, from its first batch. A sink has
+// take(live, flight, k, row, entry, arguments) for the k-th entry in flight; `live` if there is
+// one.
 template <class Sink>
 __device__ inline void walk(const Work& work, const int32* tile, const Task& task, Batch batch,
                             const Place (&places)[SPAN], Sink& sink) {
@@ -166,48 +232,29 @@ __device__ inline void walk(const Work& work, const int32* tile, const Task& tas
 
   for (uint32 base = 0; base < longest; base += TEAM) {
     const Batch upcoming = load_batch(work, task, base + TEAM);
-    const int left = int(length - base) - way();
+    const Cursor cursor{work, task, places, own, batch, base};
+    sink.begin_batch(cursor, tile);
 #pragma unroll UNROLLED_FLIGHTS
     for (int flight = 0; flight < LANES / UNROLL; ++flight) {
       if (base + flight * UNROLL * WAYS >= longest) {
         break;
       }
-      const auto holder = [&](int k) { return (flight * UNROLL + k) * WAYS + way(); };
+      const int first = flight * UNROLL;
       Arguments gathered[UNROLL][SPAN];
 #pragma unroll
       for (int k = 0; k < UNROLL; ++k) {
-        // A lane without an entry holds index 0, which is safe to gather and stays cached.
-        gather(work, tile, __shfl_sync(ALL_LANES, batch.index, holder(k), TEAM), places,
-               gathered[k]);
+        gather(work, tile, cursor.index(first + k), places, gathered[k]);
+      }
+      if (flight == 0) {
+        sink.begin_taking(cursor);
       }
 #pragma unroll
       for (int k = 0; k < UNROLL; ++k) {
 #pragma unroll
         for (int row = 0; row < ROWS; ++row) {
-          const bool live = holder(k) - way() < left && (row == 0 || row < task.rows());
-          const int64 entry = task.first() + (row * length + base + holder(k));
-          for_each_operand([&](auto i, auto op) {
-            using Op = decltype(op);
-            constexpr int I = decltype(i)::value;
-            float scalar = 0;
-            if constexpr (IS_EDGE_SCALAR<Op>) {
-              scalar = __shfl_sync(ALL_LANES, batch.scalars[row][I], holder(k), TEAM);
-            }
-#pragma unroll
-            for (int step = 0; step < SPAN; ++step) {
-              if constexpr (IS_EDGE_SCALAR<Op>) {
-                broadcast<I>(scalar, gathered[k][step]);
-              } else if constexpr (Op::side == EDGE) {
-                load<I>(work.pointers, live ? entry : 0, places[step], gathered[k][step]);
-              } else if constexpr (Op::side == DESTINATION) {
-#pragma unroll
-                for (int element = 0; element < VECTOR; ++element) {
-                  gathered[k][step].at[element][I] = own[row][step].at[element][I];
-                }
-              }
-            }
-          });
-          sink.take(live, k, row, entry, gathered[k]);
+          cursor.complete(first + k, row, gathered[k]);
+          sink.take(cursor.has(first + k, row), flight, k, row, cursor.entry(first + k, row),
+                    gathered[k]);
         }
       }
       sink.end_flight(flight);

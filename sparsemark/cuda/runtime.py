@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsemark.cuda import driver
+from sparsemark.cuda import driver, transfers
 from sparsemark.cuda.sources import compile_flags, source_of
 from sparsemark.errors import Unsupported
 
@@ -49,7 +49,17 @@ def arrays() -> Any:
 
 
 def to_host(array: Any) -> Any:
-    return array if isinstance(array, np.ndarray) else array.get()
+    if isinstance(array, np.ndarray):
+        return array
+    if transfers.suits(array) and is_here(array):
+        return transfers.copy(array, np.empty(array.shape, array.dtype))
+    return array.get()
+
+
+def to_device(array: Any) -> Any:
+    if isinstance(array, np.ndarray) and array.dtype.isnative and transfers.suits(array):
+        return transfers.copy(array, arrays().empty(array.shape, array.dtype))
+    return arrays().asarray(array)
 
 
 def device() -> Device:

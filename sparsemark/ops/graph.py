@@ -61,9 +61,19 @@ def upper_entries(graph: Graph, xp: Any = np) -> tuple[Array, Array]:
 
 def edge_ends(graph: Graph, xp: Any = np) -> Array:
     """A row (u, v) with u < v for each edge, ascending. Results for edges are in this order."""
-    rows, upper = upper_entries(graph, xp)
-    entries = xp.flatnonzero(upper)
-    return xp.stack([rows[entries], graph.indices[entries]], axis=1)
+    if xp is np:
+        rows, upper = upper_entries(graph)
+        return np.stack([rows[upper], graph.indices[upper]], axis=1)
+    launch, lists = _kernels(graph.indptr).launch, (graph.indptr, graph.indices, graph.vertices)
+    starts, ends = xp.empty(graph.vertices + 1, np.int32), xp.empty((graph.edges, 2), np.int32)
+    launch("count_upper", blocks_for(len(starts)), *lists, starts)
+    xp.cumsum(starts, dtype=np.int32, out=starts)
+    launch("list_ends", blocks_for(graph.edges, SPAN), *lists, starts, graph.edges, ends)
+    return ends
+
+
+def _kernels(indptr: Array) -> runtime.Kernels:
+    return runtime.Kernels("truss/graph.cu", OFFSET=runtime.c_type(indptr), SPAN=SPAN)
 
 
 def arrays_of(device: str) -> Any:
@@ -75,7 +85,8 @@ def arrays_of(device: str) -> Any:
 
 def simple_graph(matrix: Csr, xp: Any = np) -> Graph:
     """The graph of A + Aᵀ without self-loops, in the memory of `xp`. Stored zeros are edges."""
-    rows, pattern = vertices_of(matrix), matrix.pattern_on(xp)
+    rows, move = vertices_of(matrix), runtime.to_host if xp is np else runtime.to_device
+    pattern = Csr(matrix.shape, move(matrix.indptr), move(matrix.indices))
     if _is_simple(pattern, xp):
         return Graph(*map(np.array if xp is np else xp.asarray, (pattern.indptr, pattern.indices)))
     require_valid(pattern)
@@ -101,8 +112,8 @@ def _is_simple(pattern: Csr, xp: Any) -> bool:
 
         return is_valid(rows, rows, indptr, indices) and 2 * graph_cpu.images(pattern) == entries
     found = xp.zeros(2, np.uint64)
-    kernels = runtime.Kernels("truss/simple.cu", OFFSET=runtime.c_type(indptr), SPAN=SPAN)
-    kernels.launch("find_images", blocks_for(entries, SPAN), indptr, indices, rows, entries, found)
+    arguments = (indptr, indices, rows, entries, found)
+    _kernels(indptr).launch("find_images", blocks_for(entries, SPAN), *arguments)
     images, amiss = runtime.to_host(found).tolist()
     return 2 * images == entries and not amiss
 

@@ -56,6 +56,7 @@ class Shim:
 
     def install(self, monkeypatch):
         monkeypatch.setattr(runtime, "arrays", Arrays)
+        monkeypatch.setattr(runtime, "to_device", np.asarray)
         monkeypatch.setattr(runtime, "address", lambda array: array.ctypes.data)
         monkeypatch.setattr(runtime, "is_here", lambda value: hasattr(value, "__dlpack__"))
         monkeypatch.setattr(runtime, "current_stream", lambda: STREAM)

@@ -31,7 +31,9 @@ def power_of_two(value: float, low: int, high: int) -> int:
 
 def choose(pattern: Pattern, stage: Stage) -> Schedule:
     if stage.is_plain_scalar:
-        return Schedule(form="packed", split=256, unroll=8, block=128, registers=40).fitted(stage)
+        small, long_rows = pattern.entries < LARGE // 2, pattern.mean_length >= LONG_ROWS
+        split = 512 if long_rows else 128 if small and pattern.longest > 128 else 256
+        return Schedule(form="packed", split=split, unroll=8, block=128, registers=40).fitted(stage)
     if stage.is_plain_dot and _is_dense(pattern, stage.width):
         return Schedule(form="dense")
     return for_teams(pattern, stage)
@@ -60,6 +62,7 @@ def _tasks(pattern: Pattern, stage: Stage) -> Schedule:
     mean = pattern.mean_length
     even = pattern.longest <= 2 * mean + 8
     natural = pattern.single_use or pattern.entries < TINY or (even and pattern.banded)
+    natural = natural or _is_too_narrow_to_sort(pattern, stage)
     # A group of twin rows costs about two units for its gathers, and one for each row.
     run = 1 if pattern.single_use else round(pattern.twin_run)
     twins = min((1, 2, 3, 4), key=lambda size: math.ceil(run / size) * (2 + size))
@@ -74,6 +77,14 @@ def _tasks(pattern: Pattern, stage: Stage) -> Schedule:
         share *= 1.5
     split = 0 if even and pattern.rows >= teams else power_of_two(share, 32, 2048)
     return Schedule(order="natural" if natural else "locality", split=split, twins=twins)
+
+
+def _is_too_narrow_to_sort(pattern: Pattern, stage: Stage) -> bool:
+    """Any other order scatters the rows' indices and results, which then outweigh the gathers."""
+    size, mean = stage.width * ITEM_BYTES[stage.features[0].precision], pattern.mean_length
+    if size <= 16 or (size <= 32 and mean < 16):
+        return True
+    return size <= 64 and pattern.longest <= 128 * mean and pattern.clusters.labels is None
 
 
 def _vector(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
@@ -96,7 +107,9 @@ def _slice(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
     local = schedule.order == "natural" or unsliceable
     if vectors <= 16:
         lanes, span = 1 << (vectors - 1).bit_length(), 1
-    elif softmax and schedule.vector >= 4:
+    elif softmax and schedule.vector < 4:
+        lanes, span = 32, min(math.ceil(vectors / 32), 4 if pattern.mean_length < 8 else 2)
+    elif softmax:
         lanes, span = 16, 1 + long_rows
     elif stage.dot and pattern.entries < TINY:  # Each further slice is a launch.
         lanes, span = 32, min(4, math.ceil(vectors / 32))
@@ -104,7 +117,7 @@ def _slice(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
         lanes, span = (16, 3) if vectors <= 48 else (32, min(4, math.ceil(vectors / 32)))
     elif vectors > 32 and (schedule.vector == 2 or (stage.dot and local)):
         lanes, span = 32, 2  # Each further slice reads the indices again, and a dot's result.
-    elif long_rows and small:
+    elif long_rows and (small or pattern.entries < 8 * pattern.cols):
         lanes, span = 32, 1
     elif long_rows and not stage.dot:  # More of a narrow slice's rows fit the L1 cache.
         lanes, span = 16, 1
@@ -113,7 +126,8 @@ def _slice(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
 
     split = schedule.split
     if lanes < 8:  # So few gathers are in flight that a long piece would hold up its block.
-        team = max(lanes, power_of_two(pattern.mean_length / 2, 4 if split else 2, 32))
+        most = 32 if long_rows else 32 // lanes
+        team = max(lanes, power_of_two(pattern.mean_length / 2, 4 if split else 2, most))
         split = min(split, 16 * team)
     else:
         team = 32 if long_rows and (lanes == 8 or small or softmax) else lanes
@@ -129,7 +143,8 @@ def _threads(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
         sum(f.name[0] != "v" and f.columns > 1 for f in features) * schedule.span * schedule.vector
     )
     crowded = softmax or (schedule.twins > 1 and not stage.dot)
-    unroll = power_of_two((16 if crowded else 32) / max(loads, 1), 1, 8)
+    in_flight = 8 if softmax and schedule.vector < 4 else 16 if crowded else 32
+    unroll = power_of_two(in_flight / max(loads, 1), 1, 8)
 
     held = schedule.twins * schedule.span * schedule.vector
     lean = schedule.span == 1 and stage.width <= schedule.slice and held <= 4 and not softmax
@@ -148,8 +163,8 @@ def _threads(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
 
 def _gains_in_step(schedule: Schedule, pattern: Pattern, softmax: bool, lean: bool) -> bool:
     """Whether to use the widest block, whose rows run in step and share more of their gathers."""
-    if pattern.entries < LARGE or schedule.order != "locality":
+    if pattern.entries < LARGE or schedule.order != "locality" or schedule.lanes < 8:
         return False
     if softmax:
-        return schedule.span > 1
+        return schedule.span > 1 and schedule.vector >= 4
     return not (lean and pattern.clusters.inside)

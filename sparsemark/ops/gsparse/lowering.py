@@ -104,6 +104,7 @@ def prelude(stage: Stage, schedule: Schedule, layout: Layout) -> str:
             *lines,
             f"#define OPERAND_PARAMETERS {', '.join(parameters)}",
             f"#define OPERAND_POINTERS {', '.join(f'p{position}' for position in positions)}",
+            f"#define SHARING {schedule.sharing(stage)}",
             f"using Result = {stage.result.precision};",
             f"using OFFSET = {layout.offset_type};",
             f"using Note = {'float' if operator.with_levels else 'OFFSET'};",

@@ -26,7 +26,7 @@ class Matrix:
     def __init__(self, matrix: Any, *, symmetric: bool = False) -> None:
         xp = runtime.arrays()
         with arrays.callers_stream([matrix]):
-            indptr, indices = (xp.asarray(array) for array in _index_arrays(matrix))
+            indptr, indices = map(runtime.to_device, _index_arrays(matrix))
             rows, cols = map(int, matrix.shape)
             check_shape(rows, cols)
             if symmetric and rows != cols:

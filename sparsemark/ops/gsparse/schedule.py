@@ -1,5 +1,6 @@
 """How a stage is laid out on the GPU. A schedule changes the speed, and only the rounding."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -8,6 +9,8 @@ from sparsemark.errors import unknown
 from sparsemark.ops.gsparse.stages import ITEM_BYTES, Stage
 
 REGISTER_FILE = 65536
+MOST_WEIGHTS = 12
+"""Of a softmax, in a lane's registers."""
 MOST_FLIGHT_STEPS = 512
 MOST_BATCH_STEPS = 2048
 """Unrolling more operations than these gains nothing, and compiling them takes minutes."""
@@ -86,6 +89,16 @@ class Schedule:
     def unrolled_flights(self, stage: Stage) -> int:
         short = stage.steps * self.twins * self.slice <= MOST_BATCH_STEPS
         return self.lanes // self.unroll if short else 1
+
+    def sharing(self, stage: Stage) -> int:
+        """The lanes that divide a head's scores among them: see spmm.cu."""
+        lanes = (
+            self.lanes if stage.heads == 1 else math.gcd(self.lanes, stage.columns // self.vector)
+        )
+        held = self.twins * self.span * self.lanes // lanes
+        return (
+            lanes if stage.operator.score is not None and lanes >= 4 and held <= MOST_WEIGHTS else 1
+        )
 
     def amended(self, changes: Mapping[str, Any]) -> "Schedule":
         for name in changes:

@@ -92,7 +92,7 @@ def _to(xp: Any, array: Array, dtype: Any = None) -> Array:
         return np.ascontiguousarray(runtime.to_host(array), dtype)
     if not isinstance(array, np.ndarray) and not runtime.is_here(array):
         raise UserError("a factor is on another GPU than the current one")
-    return xp.ascontiguousarray(xp.asarray(array), dtype)
+    return xp.ascontiguousarray(runtime.to_device(array), dtype)
 
 
 def _moved(matrix: Csr, xp: Any) -> Csr:

@@ -12,7 +12,7 @@ from sparsemark.data.csr import Array, Csr, offset_type
 from sparsemark.ops.product import gpu_accumulators, result, tuner
 from sparsemark.ops.product.factors import values_of
 from sparsemark.ops.product.gpu_accumulators import Accumulator, Step, target_of
-from sparsemark.ops.product.gpu_analysis import analyse
+from sparsemark.ops.product.gpu_analysis import analyse, check
 from sparsemark.ops.product.groups import group_of, unsampled
 from sparsemark.ops.product.tuner import Bin, Machine
 
@@ -21,6 +21,9 @@ Product = tuple[Csr, list[Bin[Accumulator]]]
 WIDE = 0.6
 """Rows that span this share of C's columns are taken to span all."""
 
+SMALL_COLUMNS = 1 << 14
+SMALL_CELLS = 80 << 20
+SMALL_ENTRIES = 1 << 19
 _compiled: set[Accumulator] = set()
 
 
@@ -41,6 +44,9 @@ class Part(NamedTuple):
 
 def multiply(a: Csr, b: Csr, machine: Machine[Accumulator] | None = None) -> Product:
     """The factors share their types of offsets and values."""
+    if machine is None and _is_small(a, b):
+        check(a, b)
+        return _in_one_bin(a, b, gpu_accumulators.fixed(target_of(a), "dense", 256))
     groups, products, order, offsets = analyse(a, b)
     result.refuse_early(a, b, products, runtime.arrays(), host_memory.free_bytes)
     parts, first = [], 0
@@ -50,19 +56,33 @@ def multiply(a: Csr, b: Csr, machine: Machine[Accumulator] | None = None) -> Pro
     return _multiply(a, b, parts, offsets)
 
 
+def _is_small(a: Csr, b: Csr) -> bool:
+    """Whether scanning all columns for each row takes less time than an analysis would."""
+    (rows, inner), cols = a.shape, b.shape[1]
+    narrow = cols > 0 and max(inner, cols) <= SMALL_COLUMNS
+    few = rows * max(cols, SMALL_COLUMNS // 4) <= SMALL_CELLS
+    return narrow and few and a.entries + b.entries <= SMALL_ENTRIES
+
+
 def bins_of(a: Csr, b: Csr) -> list[Bin[Accumulator]]:
     """Those of `multiply`, before any rows are spilled."""
+    if _is_small(a, b):
+        return multiply(a, b)[1]
     return tuner.tune(analyse(a, b).groups, gpu_accumulators.machine(target_of(a)))
 
 
 def multiply_fixed(a: Csr, b: Csr, accumulator: Accumulator) -> Csr:
     """All rows in their own order, with no analysis and no check of the factors."""
+    return _in_one_bin(a, b, accumulator)[0]
+
+
+def _in_one_bin(a: Csr, b: Csr, accumulator: Accumulator) -> Product:
     xp, rows, cols = runtime.arrays(), a.shape[0], b.shape[1]
     # Rows that a hash table spills are taken to be large, and wide only if there are few columns.
     any_rows = unsampled(group_of(entries=32, size=14), rows, min(cols, 1 << 16))
     any_rows = any_rows._replace(cols=max(cols, 1))
     part = _part(Bin(accumulator, 1, [any_rows], rows), xp.arange(rows, dtype=np.int32), b)
-    return _multiply(a, b, [part], xp.zeros(rows + 1, np.int64))[0]
+    return _multiply(a, b, [part], xp.zeros(rows + 1, np.int64))
 
 
 def _part(one: Bin[Accumulator], rows: Array, b: Csr) -> Part:

@@ -45,27 +45,45 @@ def kernels_for(target: Target) -> Kernels:
     )
 
 
+def _checking(a: Csr, b: Csr) -> Array:
+    """A `Summary` that will hold the factors' faults."""
+    summary = runtime.arrays().zeros(READ_WORDS + GROUPS * (1 + SAMPLES) // 2, np.uint64)
+    for number, factor in enumerate([a] if same_pattern(a, b) else [a, b]):
+        pattern = (factor.indptr, factor.indices, *factor.shape, factor.entries)
+        blocks = _blocks(factor.entries + factor.shape[0] + 1)
+        kernels_for(target_of(a)).launch("check", blocks, *pattern, number, summary)
+    return summary
+
+
+def _blocks(threads: int) -> int:
+    return min(
+        BLOCKS_A_MULTIPROCESSOR * runtime.device().multiprocessors, blocks_for(threads, BLOCK)
+    )
+
+
+def _read(a: Csr, b: Csr, summary: Array) -> Array:
+    words = runtime.to_host(summary)
+    require_sound(a, b, words[:2], words[:2] if same_pattern(a, b) else words[2:4])
+    return words
+
+
+def check(a: Csr, b: Csr) -> None:
+    _read(a, b, _checking(a, b))
+
+
 def analyse(a: Csr, b: Csr) -> Analysis:
     """It also checks the factors."""
     xp, launch, rows = runtime.arrays(), kernels_for(target_of(a)).launch, a.shape[0]
-    summary = xp.zeros(READ_WORDS + GROUPS * (1 + SAMPLES) // 2, np.uint64)
-    resident = BLOCKS_A_MULTIPROCESSOR * runtime.device().multiprocessors
-    same = same_pattern(a, b)
-    for number, factor in enumerate([a] if same else [a, b]):
-        blocks = min(resident, blocks_for(factor.entries + factor.shape[0] + 1, BLOCK))
-        pattern = (factor.indptr, factor.indices, *factor.shape, factor.entries)
-        launch("check", blocks, *pattern, number, summary)
-
+    summary = _checking(a, b)
     factors, offsets = arrays_of(a, b), xp.empty(rows + 1, np.int64)
     lanes = min(32, 1 << (a.entries // (ENTRIES_A_LANE * rows + 1)).bit_length())
-    blocks = min(resident, blocks_for(max(rows * lanes, a.entries // ENTRIES_A_LANE), BLOCK))
+    blocks = _blocks(max(rows * lanes, a.entries // ENTRIES_A_LANE))
     launch("classify", blocks, *factors, rows, lanes, offsets, summary)
     launch("sample", GROUPS * SAMPLES, *factors, summary)
     order = xp.empty(min(rows, a.entries), np.int32)
 
-    words = runtime.to_host(summary)
-    *faults, products = words[:HEAD_WORDS].tolist()
-    require_sound(a, b, faults[:2], faults[:2] if same else faults[2:])
+    words = _read(a, b, summary)
+    products = int(words[HEAD_WORDS - 1])
     # This runs while the host tunes.
     launch("arrange", blocks_for(rows + 1, BLOCK), rows, offsets, order, summary)
     tallies = words[HEAD_WORDS:READ_WORDS].reshape(GROUPS, -1).tolist()

@@ -30,7 +30,8 @@ def ktruss(matrix: Any, k: int, device: str = "gpu") -> Array:
     `count_triangles`.
     """
     ends, kept = _peeled(matrix, at_least("k", k, 2), device)
-    return runtime.to_host(ends[kept.view(bool)])
+    pairs = ends.ravel().view(np.int64)[kept.view(bool)]
+    return runtime.to_host(pairs).view(np.int32).reshape(-1, 2)
 
 
 def trussness(matrix: Any, device: str = "gpu") -> Decomposition:

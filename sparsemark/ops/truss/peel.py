@@ -17,6 +17,8 @@ from sparsemark.ops.truss.peeler import SMALL_GRAPH, Peeler
 from sparsemark.ops.truss.supports import Supports
 from sparsemark.ops.wedges import CHUNK
 
+MERGED_DEGREE = 6
+"""Beyond this mean, merging short lists adds to supports too often."""
 RECOUNTS = {"cheaper": 100, "never": 0, "always": 2**62}
 """When to count anew: if it costs under so many percent of subtracting."""
 
@@ -34,7 +36,8 @@ class Peeling:
     ) -> None:
         xp, self._k, self._count_anew = runtime.arrays(), k, count_anew
         self._links = linked = links.link(graph)
-        merging = core is None and hubs is None and has_short_lists(graph)
+        sparse = 2 * graph.edges <= MERGED_DEGREE * graph.vertices
+        merging = sparse and core is None and hubs is None and has_short_lists(graph)
         self._supports = Supports(linked, core, hubs, k in (2, 3), merging)
         self._marks = xp.zeros(blocks_for(linked.chunks * CHUNK, 32), np.uint32)
         self._peeler, self._second_count = None, False
