@@ -30,13 +30,27 @@ def power_of_two(value: float, low: int, high: int) -> int:
 
 
 def choose(pattern: Pattern, stage: Stage) -> Schedule:
-    if stage.is_plain_scalar:
-        small, long_rows = pattern.entries < LARGE // 2, pattern.mean_length >= LONG_ROWS
-        split = 512 if long_rows else 128 if small and pattern.longest > 128 else 256
-        return Schedule(form="packed", split=split, unroll=8, block=128, registers=40).fitted(stage)
+    if stage.is_plain_scalar and not _has_dense_clusters(pattern):
+        return _packed(pattern).fitted(stage)
     if stage.is_plain_dot and _is_dense(pattern, stage.width):
         return Schedule(form="dense")
     return for_teams(pattern, stage)
+
+
+def _has_dense_clusters(pattern: Pattern) -> bool:
+    """Then even single numbers are found again in the L1 cache, if rows go by cluster."""
+    heavy = pattern.mean_length >= LONG_ROWS and pattern.entries >= LARGE
+    return heavy and not pattern.single_use and pattern.clusters.inside > 0
+
+
+def _packed(pattern: Pattern) -> Schedule:
+    """Longer runs take shared memory from the L1 cache, and shorter ones spread a small matrix."""
+    split = 256
+    if pattern.mean_length >= LONG_ROWS and pattern.cols <= TINY:
+        split = 512
+    elif pattern.entries < LARGE // 2 and 128 < pattern.longest <= TINY:
+        split = 128
+    return Schedule(form="packed", split=split, unroll=8, block=128, registers=48)
 
 
 def _is_dense(pattern: Pattern, width: int) -> bool:
@@ -82,9 +96,10 @@ def _tasks(pattern: Pattern, stage: Stage) -> Schedule:
 def _is_too_narrow_to_sort(pattern: Pattern, stage: Stage) -> bool:
     """Any other order scatters the rows' indices and results, which then outweigh the gathers."""
     size, mean = stage.width * ITEM_BYTES[stage.features[0].precision], pattern.mean_length
-    if size <= 16 or (size <= 32 and mean < 16):
+    if size <= 32 and mean < 16:
         return True
-    return size <= 64 and pattern.longest <= 128 * mean and pattern.clusters.labels is None
+    has_no_hubs = pattern.longest <= 128 * mean
+    return size <= (64 if has_no_hubs else 16) and pattern.clusters.labels is None
 
 
 def _vector(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
@@ -110,7 +125,7 @@ def _slice(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
     elif softmax and schedule.vector < 4:
         lanes, span = 32, min(math.ceil(vectors / 32), 4 if pattern.mean_length < 8 else 2)
     elif softmax:
-        lanes, span = 16, 1 + long_rows
+        lanes, span = 32 if long_rows and small else 16, 1
     elif stage.dot and pattern.entries < TINY:  # Each further slice is a launch.
         lanes, span = 32, min(4, math.ceil(vectors / 32))
     elif schedule.vector == 1 and vectors > 32:
@@ -130,7 +145,7 @@ def _slice(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
         team = max(lanes, power_of_two(pattern.mean_length / 2, 4 if split else 2, most))
         split = min(split, 16 * team)
     else:
-        team = 32 if long_rows and (lanes == 8 or small or softmax) else lanes
+        team = 32 if long_rows and (lanes == 8 or small) else lanes
     slicing = int(not (small or unsliceable))
     return replace(schedule, split=split, lanes=lanes, span=span, team=team, slicing=slicing)
 
@@ -142,13 +157,13 @@ def _threads(schedule: Schedule, pattern: Pattern, stage: Stage) -> Schedule:
     loads = (
         sum(f.name[0] != "v" and f.columns > 1 for f in features) * schedule.span * schedule.vector
     )
-    crowded = softmax or (schedule.twins > 1 and not stage.dot)
-    in_flight = 8 if softmax and schedule.vector < 4 else 16 if crowded else 32
+    long_rows = pattern.mean_length >= LONG_ROWS
+    crowded = (softmax and not long_rows) or (schedule.twins > 1 and not stage.dot)
+    in_flight = 8 if softmax and schedule.vector == 1 else 16 if crowded else 32
     unroll = power_of_two(in_flight / max(loads, 1), 1, 8)
 
     held = schedule.twins * schedule.span * schedule.vector
     lean = schedule.span == 1 and stage.width <= schedule.slice and held <= 4 and not softmax
-    long_rows = pattern.mean_length >= LONG_ROWS
     if steps_of(operator.message) > 1 or operator.with_edges or held > 24 or len(features) > 3:
         block, registers = 256, 128
     elif _gains_in_step(schedule, pattern, softmax, lean):
@@ -166,5 +181,7 @@ def _gains_in_step(schedule: Schedule, pattern: Pattern, softmax: bool, lean: bo
     if pattern.entries < LARGE or schedule.order != "locality" or schedule.lanes < 8:
         return False
     if softmax:
-        return schedule.span > 1 and schedule.vector >= 4
+        return schedule.vector >= 4 and (
+            pattern.mean_length >= LONG_ROWS or not pattern.clusters.inside
+        )
     return not (lean and pattern.clusters.inside)
