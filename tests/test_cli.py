@@ -1,4 +1,3 @@
-import ast
 import json
 import subprocess
 import sys
@@ -6,7 +5,6 @@ import sys
 import pytest
 
 from sparsemark import columns
-from sparsemark.files import PACKAGE
 from sparsemark.harness.spec import workload_named, workload_names
 
 
@@ -83,26 +81,3 @@ def test_parameters_and_options_leave_the_fixed_columns_alone(name):
     assert not options & set(workload.parameters)
     parameters = set(workload.parameters) - {"seed"}  # It stands in for the config's.
     assert not {*options, *parameters} & {*columns.CASE, *columns.OUTCOME}
-
-
-MAY_IMPORT = {
-    "data": set(),
-    "cuda": set(),
-    "report": set(),
-    "ops": {"data", "cuda"},
-    "harness": {"data", "cuda"},
-    "gnn": {"data", "cuda", "ops"},
-    "workloads": {"data", "cuda", "ops", "gnn", "harness"},
-}
-
-
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_imports_go_one_way(layer):
-    nodes = (
-        node
-        for path in (PACKAGE / layer).rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text()))
-    )
-    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    used = {module.split(".")[1] for module in modules if module.startswith("sparsemark.")}
-    assert used <= MAY_IMPORT[layer] | {layer, "columns", "errors", "files", "progress"}

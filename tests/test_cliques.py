@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparsemark import UserError, ops
-from sparsemark.cuda import driver, host_memory, runtime
+from sparsemark.cuda import budgets, driver, host_memory, runtime
 from sparsemark.data.csr import from_edges, from_scipy
 from sparsemark.data.generators import generate
 from sparsemark.errors import Unsupported
@@ -250,7 +250,7 @@ def test_plain_search_sees_a_wide_clique(xp):
 
 
 def test_a_budget_beyond_the_free_memory_is_cut_down(xp, monkeypatch):
-    monkeypatch.setattr(host_memory, "free_bytes", lambda: 120 * KIB)
+    monkeypatch.setattr(budgets, "free_bytes", lambda: 120 * KIB)
     matrix = scipy.sparse.block_diag([dense(12, 0.8)] * 90)
     counter = counter_of(matrix, 3, xp, 1 << 40)
     assert counter() == ops.count_triangles(matrix, "cpu")

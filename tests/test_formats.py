@@ -11,6 +11,7 @@ from sparsemark import UserError
 from sparsemark.data import csr, store
 from sparsemark.data.sources import parse
 from sparsemark.report import build, tables
+from tests.conftest import ROOT
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -60,3 +61,11 @@ def test_a_newer_or_damaged_store_is_refused(data):
     (dataset.folder / "record.json").write_text(json.dumps({"format": store.FORMAT + 1}))
     with pytest.raises(UserError, match="needs a newer sparsemark"):
         store.open_stored(dataset.folder)
+
+
+def test_every_row_of_the_reference_run_opens_and_was_checked():
+    paths = list((ROOT / "results/h100/tables").glob("*.parquet"))
+    assert paths
+    for rows in (tables.read(path).frame() for path in paths):
+        assert set(rows.status) <= {"ok", "oom", "skipped"}
+        assert "none" not in set(rows.check[rows.status == "ok"])

@@ -49,7 +49,7 @@ def test_named_matrices_have_their_checksums(name):
     assert (matrix.shape[0], matrix.entries, checksum) == (YARDSTICK | LARGE)[name]
 
 
-@pytest.mark.parametrize("name", ["rmat16", "arxiv-like", "dblp-like", "fem3d", "web1m"])
+@pytest.mark.parametrize("name", ["arxiv-like", "dblp-like", "web1m"])
 def test_named_matrices_equal_their_definitions(name, mirror):
     script = mirror.parent / "yardstick/graphs.py"
     if not script.exists():

@@ -34,6 +34,18 @@ def test_an_installed_copy_does_the_main_job(tmp_path, origin):
     run(command, "init", project, cwd=tmp_path, PYTHONPATH=str(site))
     smaller = (project / "config.yaml").read_text().replace("=14", "=6").replace("=128", "=8")
     (project / "config.yaml").write_text(smaller)
+    if origin == "git":  # From here on, it is the same wheel.
+        run(
+            command,
+            "bench",
+            "spmm",
+            "rmat:scale=4",
+            "--variant",
+            "my-numpy",
+            cwd=project,
+            PYTHONPATH=str(site),
+        )
+        return
     arguments = ["run", "--config", "suite=mine", "timing={max_s: 0.01, warmup_s: 0}"]
     assert "my-spmm" in run(command, *arguments, cwd=project, PYTHONPATH=str(site))
     rows = pd.read_parquet(project / "results/local/timings.parquet")

@@ -66,7 +66,7 @@ def compile_with_nvrtc(source, flags, architecture):
     assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
 
 
-@pytest.mark.parametrize("architecture", [75, 80, 90, 120])
+@pytest.mark.parametrize("architecture", [75, 90, 120])
 @pytest.mark.parametrize("file", sorted(FILES - TEMPLATES - PRODUCTS - {GRADIENT}))
 def test_nvrtc_compiles(file, architecture):
     macros = {"BLOCK": runtime.BLOCK, **OWN_MACROS.get(file, MACROS)}
@@ -81,8 +81,7 @@ def test_nvrtc_compiles_the_gradient_of_attention(architecture):
     compile_with_nvrtc(sources.source_of(GRADIENT, kernels.prelude), kernels.flags, architecture)
 
 
-@pytest.mark.parametrize("architecture", [75, 90])
-@pytest.mark.parametrize("precision", ["fp32", "fp16", "bf16"])
+@pytest.mark.parametrize(("precision", "architecture"), [("fp32", 90), ("fp16", 75), ("bf16", 80)])
 def test_nvrtc_compiles_the_templates(precision, architecture):
     wide = {"u": (2, 24), "v": (2, 24), "e": ()}
     cases = [

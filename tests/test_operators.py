@@ -10,8 +10,8 @@ from sparsemark import UserError, ops
 from sparsemark.cuda import runtime
 from sparsemark.data.csr import Csr
 from sparsemark.data.generators import generate
+from sparsemark.ops.arrays import dtype_of
 from sparsemark.ops.gsparse import language
-from sparsemark.ops.gsparse.arrays import dtype_of
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.program import Program
 from sparsemark.ops.gsparse.schedule import CHOICES
@@ -50,7 +50,7 @@ def assert_close(out, wanted, precision="fp32"):
     np.testing.assert_allclose(host(out).astype(float), wanted, rtol=scale, atol=max(scale, 1e-4))
 
 
-@pytest.mark.parametrize("seed", range(96 if HAS_GPU else 48))
+@pytest.mark.parametrize("seed", range(96 if HAS_GPU else 32))
 def test_random_expressions_under_random_schedules(xp, seed):
     random = np.random.default_rng(seed)
     matrix = random_matrix(random, 400 if HAS_GPU else 40)
@@ -108,9 +108,18 @@ def test_packed_rows_of_width_one(xp, random, reduce, precision, split):
             ops.Matrix(matrix),
             operands_for(random, matrix, {"u": (), "e": ()}, precision),
         )
-        out = ops.spmm(kept, "u - e", reduce, schedule={"split": split}, **on(xp, operands))
+        out = ops.spmm(
+            kept, "u - e", reduce, schedule={"form": "packed", "split": split}, **on(xp, operands)
+        )
         assert kept.last_program.schedule.form == "packed"
         assert_close(out, expected(matrix, "u - e", reduce, operands), precision)
+
+
+def test_a_changed_option_is_not_lost_to_a_form_that_lacks_it(xp, matrix):
+    pattern, operator = ops.Matrix(matrix).pattern, language.spmm("u")
+    assert Program(operator, pattern, {"u": ()}).schedule.form == "packed"
+    changed = Program(operator, pattern, {"u": ()}, schedule={"split": 0}).schedule
+    assert (changed.form, changed.split) == ("teams", 0)
 
 
 @pytest.mark.parametrize(

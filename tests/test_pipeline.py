@@ -66,7 +66,7 @@ def test_only_what_changed_is_timed_again(checkout):
     assert retimed() == {"t/b"}
     assert checkout.table("t").answer[2] == "2"
 
-    checkout.append("kernels/truss/wedges.cuh", "// An edit.\n")
+    checkout.append("kernels/triangles/wedges.cuh", "// An edit.\n")
     assert retimed() == {"t/a", "t/b"}
 
     experiments["t"]["datasets"].remove("a")
@@ -120,7 +120,9 @@ def test_bad_input_gives_a_message_and_no_traceback(checkout):
 
 def test_the_reference_run_is_redrawn_from_its_tables_alone(checkout):
     reference = checkout.folder / "results/h100"
-    shutil.copytree(ROOT / "results/h100/tables", reference / "tables")
+    (reference / "tables").mkdir(parents=True)
+    for name in ("yardstick-triangles", "gsparse-tuning", "divide-budget", "truss-explorer"):
+        shutil.copy(ROOT / f"results/h100/tables/{name}.parquet", reference / "tables")
     before = {path: path.read_bytes() for path in (reference / "tables").iterdir()}
     checkout.configure(results="results/h100")
     checkout.snakemake("figures")

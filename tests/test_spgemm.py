@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparsemark import UserError, ops
-from sparsemark.cuda import host_memory, runtime
+from sparsemark.cuda import budgets, runtime
 from sparsemark.data.csr import MAX_INDEX, Csr, from_scipy
 from sparsemark.ops.product import cpu, factors, gpu, gpu_accumulators, gpu_analysis, result, tuner
 from sparsemark.ops.product.gpu_accumulators import Window, target_of
@@ -168,6 +168,14 @@ def test_long_rows_of_a_narrow_product_are_split_by_their_entries(xp, cols, type
     c, bins = on_gpu(xp, a, b)
     assert str(bins[0]) == "slab x 2 in 2 pieces"
     assert_product(a, b, c)
+
+
+def test_sums_of_pieces_that_nearly_cancel_keep_their_entry(xp):
+    a = Csr((1, 9000), np.int32([0, 9000]), np.arange(9000, dtype="i4"), np.ones(9000, "f"))
+    b = np.zeros((9000, 45), np.float32)
+    b[:, 2:10], b[0, 0], b[-1, 0] = 1, 2e-38, -3e-38
+    c, bins = on_gpu(xp, a, from_scipy(scipy.sparse.csr_array(b)))
+    assert (names(bins), c.indices.tolist()) == ({"slab"}, [0, *range(2, 10)])
 
 
 def test_one_column_may_have_more_products_than_a_block_can_sort(xp):
@@ -340,7 +348,7 @@ def test_a_hopeless_product_is_refused_before_it_is_counted(device, monkeypatch)
     monkeypatch.setattr(result, "LONG_COUNT", 0)
     monkeypatch.setattr(gpu, "SMALL_ENTRIES", -1)
     monkeypatch.setattr(cpu, "_free_bytes", lambda: 10**4)
-    monkeypatch.setattr(host_memory, "free_bytes", lambda: 10**4)
+    monkeypatch.setattr(budgets, "free_bytes", lambda: 10**4)
     with pytest.raises(MemoryError, match="at least 10,000 entries"):
         ops.spgemm(*outer(100), device)
 
@@ -365,7 +373,7 @@ def test_gpu_arrays_stay_on_the_gpu(xp):
 @needs_gpu
 def test_the_result_may_pass_32_bit_offsets(xp):
     side = 46_400
-    if host_memory.free_bytes() < 10 * side**2:
+    if budgets.free_bytes() < 10 * side**2:
         pytest.skip("needs 22 GB")
     a, b = (moved(replace(x, values=np.arange(side, dtype="f")), xp.asarray) for x in outer(side))
     c = ops.spgemm(a, b)
@@ -376,7 +384,7 @@ def test_the_result_may_pass_32_bit_offsets(xp):
         assert (c.indices[own] == b.indices).all() and (c.values[own] == row * b.values).all()
     del c
     xp.get_default_memory_pool().free_all_blocks()
-    if host_memory.free_bytes() > 8 * 130_000**2:
+    if budgets.free_bytes() > 8 * 130_000**2:
         return
     with pytest.raises(MemoryError, match="have 16,900,000,000 entries"):
         ops.spgemm(*outer(130_000))

@@ -19,12 +19,12 @@ from sparsemark.workloads import _product_check
 from sparsemark.workloads.spgemm import DIVISIONS, WORKLOAD
 from tests.conftest import HAS_GPU
 
-H100 = gpu_accumulators.Target("int32", 4, 227 << 10)
+H100 = gpu_accumulators.Target("int32", 4, 227 << 10, 2048)
 
 
-def group(rows, entries, products, distinct, span, pages=None):
+def group(rows, entries, products, distinct, span, pages=None, cols=10**6):
     number = group_of(entries, (products - 1).bit_length())
-    estimates = (entries, products, distinct, span, span / 10**6, distinct, pages or distinct, span)
+    estimates = (entries, products, distinct, span, cols, distinct, pages or distinct, span)
     return Group(number, rows, *LIMITS[number], *estimates)
 
 
@@ -38,6 +38,8 @@ def group(rows, entries, products, distinct, span, pages=None):
         (group(1000, 30, 30_000, 20_000, 10**6), "bitmap"),
         (group(1000, 30, 30_000, 30_000, 10**8), "sort"),
         (group(1000, 500, 10**6, 5000, 5000), "dense"),
+        (group(1000, 500, 10**6, 5000, 5000, cols=5000), "slab"),
+        (group(10**6, 500, 10**6, 5000, 5000, cols=5000), "dense"),
     ],
 )
 def test_collisions_and_spread_choose_the_gpus_accumulator(rows, name):

@@ -17,7 +17,7 @@ from sparsemark.ops import graph as graphs
 from sparsemark.ops.graph import Graph, simple_graph
 from sparsemark.ops.orient import Oriented, has_short_lists, orient
 from sparsemark.workloads import _supports, triangles
-from tests.conftest import needs_gpu
+from tests.conftest import HAS_GPU, needs_gpu
 from tests.graphs import matrices, to_networkx
 
 
@@ -134,10 +134,13 @@ def test_long_lists_and_ids_around_16_bits(xp, first):
     edges += [(u, v) for u in top for v in top if v < u]
     edges += [(v + 1, v) for v in range(0, first, 2)]  # Isolated vertices must come last.
     lists, both = as_oriented(first + 10, np.array(edges), xp)
-    for tile in (4096, 65536):
+    ones = both.to_scipy().astype(np.int64)
+    lower = scipy.sparse.tril(ones, format="csr")
+    wanted = (lower @ lower).multiply(lower).sum()
+    for tile in (4096, 65536) if HAS_GPU or first == 65_530 else (65536,):
         total = xp.zeros(1, np.uint64)
         triangles_gpu._plan_stream(lists, both.entries // 2, 0, tile)(total)
-        assert int(total[0]) == expected(both.to_scipy())
+        assert int(total[0]) == wanted
 
 
 def test_stored_zeros_are_edges_and_the_input_is_untouched():

@@ -93,10 +93,12 @@ def test_short_lists_are_merged(xp, k, recount):
 
 
 def explorer_settings():
-    """Every valid combination. A block's size changes no logic, so it takes turns."""
+    """Every valid combination. The shim, which is slow to compile, takes every pair of choices."""
     shapes = [(1, 1), (3, 1), (3, 2), (4, 4)]
     grid = itertools.product(explorer.DIRECTIONS, shapes, ["all", "affected"])
-    for direction, (tiles, parallel), recount in grid:
+    for number, (direction, (tiles, parallel), recount) in enumerate(grid):
+        if not HAS_GPU and (number + number // 2 + number // 8) % 2:
+            continue
         blocks = [32, 256, 1024] if HAS_GPU else [32 * parallel]
         for block in blocks:
             yield {

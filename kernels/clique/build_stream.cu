@@ -1,10 +1,10 @@
-// Fills the matrices from the triangles that truss/stream.cuh finds. The hits in one chunk of u's
-// list, for the task u -> v, are one byte of the row of v in the matrix of u.
+// Fills the matrices from the triangles that triangles/stream.cuh finds. The hits in one chunk of
+// u's list, for the task u -> v, are one byte of the row of v in the matrix of u.
 //
 // Macros: CHUNK.
 
 #include "clique/matrix.cuh"
-#include "truss/stream.cuh"
+#include "triangles/stream.cuh"
 
 constexpr int MIN_BLOCKS = 6;
 

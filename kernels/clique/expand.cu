@@ -9,8 +9,8 @@
 // Macros: PAGE, the ids of a page; PAGED, whether some pages have a copy in `cache`; SCORED_EVERY,
 // so that pages are scored from a sample, as atomics on hot ones would take long.
 
+#include "common/block.cuh"
 #include "common/search.cuh"
-#include "common/warp.cuh"
 
 // Of a launch.
 struct Counts {

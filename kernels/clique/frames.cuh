@@ -21,7 +21,8 @@ struct alignas(8) RecordHead {
   int32 needed;
 };
 
-constexpr int HEAD_WORDS = sizeof(RecordHead) / sizeof(uint64);
+constexpr int HEAD_WORDS = 2;
+static_assert(sizeof(RecordHead) == HEAD_WORDS * sizeof(uint64));
 
 struct Spills {
   Control* control;

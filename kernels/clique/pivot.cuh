@@ -40,7 +40,7 @@ __device__ inline Degrees strip(Stack& stack, int32 count, int32 pivots) {
     degrees.merge(Degrees{uint64(degree), uint64(degree) << 32 | member, weak, full});
     stack.members[i] = weak || full ? member : -1;
   }
-  degrees = warp_merge(degrees);
+  merge_lanes(degrees);
   __syncwarp();
   for (int32 i = lane_id(); i < count && degrees.weak + degrees.full != 0; i += WARP) {
     if (const int32 member = stack.members[i]; member >= 0) {

@@ -39,13 +39,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
   Sum sum = SUM;
   const uint64 count = record_count != 0 ? record_count : control->tasks;
   const uint64 run = min(count / (gridDim.x * WARPS * RUNS_A_WARP) + 1, LONGEST_RUN);
-  Spills spills{control, new_records, capacity, int32(record_words), count};
   uint64* own = scratch + global_thread() / WARP * warp_words;
   Stack stack{own + branch_words, reinterpret_cast<int32*>(own + branch_words + frame_words)};
 
   // A warp's first run is fixed, so that a launch with few tasks costs no atomics.
   const uint64 fixed = gridDim.x * WARPS * run;
-  spills.task_count = count > fixed ? count - fixed : 0;
+  Spills spills{control, new_records, capacity, int32(record_words),
+                count > fixed ? count - fixed : 0};
   for (uint64 first = (warp_id() * gridDim.x + blockIdx.x) * run; first < count;) {
     for (uint64 task = first; task < min(first + run, count); ++task) {
       __syncwarp();

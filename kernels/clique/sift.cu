@@ -1,8 +1,8 @@
 // A first look at each row, by one thread. A row's bits are the common out-neighbours of an edge,
 // and the k-cliques at that edge are the cliques of k - 2 among them.
 //
-// Most rows are settled here: those with too few bits, all for k up to 4, and short ones whose
-// bits are one clique beside isolated vertices. The rest become tasks of search.cu.
+// Most rows are settled here: those with too few bits, all but the widest for k up to 4, and short
+// ones whose bits are one clique beside isolated vertices. The rest become tasks of search.cu.
 
 #include "clique/rows.cuh"
 #include "clique/sums.cuh"

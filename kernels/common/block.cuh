@@ -3,20 +3,29 @@
 
 #include "common/warp.cuh"
 
-// T{} is neutral, and a.merge(b) is associative and commutative.
-template <class T>
-__device__ inline T warp_merge(T value) {
-#pragma unroll
-  for (int distance = WARP / 2; distance > 0; distance /= 2) {
-    value.merge(shuffle_xor(value, distance));
+// Adds the threads' counts to *total with one atomic. Every thread of the block must call it.
+__device__ inline void add_block_sum(uint64* total, uint64 count) {
+  __shared__ uint64 warp_counts[WARPS];
+  count = warp_sum(count);
+  if (lane_id() == 0) {
+    warp_counts[warp_id()] = count;
   }
-  return value;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    for (int warp = 1; warp < WARPS; ++warp) {
+      count += warp_counts[warp];
+    }
+    if (count != 0) {
+      atomicAdd(total, count);
+    }
+  }
 }
 
+// As merge_lanes does.
 template <class T>
 __device__ inline T block_merge(T value) {
   __shared__ uint32 words[WARPS + 1][sizeof(T) / sizeof(uint32)];
-  value = warp_merge(value);
+  merge_lanes(value);
   if (lane_id() == 0) {
     memcpy(words[warp_id()], &value, sizeof(T));
   }
@@ -26,7 +35,7 @@ __device__ inline T block_merge(T value) {
     if (lane_id() < WARPS) {
       memcpy(&value, words[lane_id()], sizeof(T));
     }
-    value = warp_merge(value);
+    merge_lanes(value);
     if (lane_id() == 0) {
       memcpy(words[WARPS], &value, sizeof(T));
     }

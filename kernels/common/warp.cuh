@@ -77,6 +77,24 @@ __device__ inline T shuffle_xor(T value, int distance) {
   return value;
 }
 
+// Merges the values of lanes that are `first`, 2 * `first`, ... and less than `end` apart.
+// T{} is neutral, and a.merge(b) is associative and commutative.
+template <class T>
+__device__ inline void merge_lanes(T& value, int first = 1, int end = WARP) {
+  for (int distance = first; distance < end; distance *= 2) {
+    value.merge(shuffle_xor(value, distance));
+  }
+}
+
+template <class T>
+struct Total {
+  T value = 0;
+
+  __device__ void merge(Total other) {
+    value += other.value;
+  }
+};
+
 __device__ inline int warp_inclusive_sum(int value) {
   for (int distance = 1; distance < WARP; distance *= 2) {
     const int below = __shfl_up_sync(ALL_LANES, value, distance);
@@ -98,22 +116,4 @@ __device__ inline int32 take_ticket(int32* counters, uint32 key) {
     first = atomicAdd(&counters[key], __popc(peers));
   }
   return __shfl_sync(ALL_LANES, first, leader) + __popc(peers & lanes_below());
-}
-
-// Adds the threads' counts to *total with one atomic. Every thread of the block must call it.
-__device__ inline void add_block_sum(uint64* total, uint64 count) {
-  __shared__ uint64 warp_counts[WARPS];
-  count = warp_sum(count);
-  if (lane_id() == 0) {
-    warp_counts[warp_id()] = count;
-  }
-  __syncthreads();
-  if (threadIdx.x == 0) {
-    for (int warp = 1; warp < WARPS; ++warp) {
-      count += warp_counts[warp];
-    }
-    if (count != 0) {
-      atomicAdd(total, count);
-    }
-  }
 }

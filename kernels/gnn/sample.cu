@@ -77,17 +77,9 @@ extern "C" __global__ void count_bits(const uint32* bits, int64 words, int32* to
   }
 }
 
-struct Sum {
-  int32 value = 0;
-
-  __device__ void merge(Sum other) {
-    value += other.value;
-  }
-};
-
 extern "C" __global__ void list_nodes(const uint32* bits, int64 words, const int32* totals,
                                       int32* before, int32* nodes, int32* counts, int64 level) {
-  Sum earlier;
+  Total<int32> earlier;
   for (uint32 block = threadIdx.x; block < blockIdx.x; block += BLOCK) {
     earlier.value += totals[block];
   }

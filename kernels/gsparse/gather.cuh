@@ -4,6 +4,8 @@
 // of VECTOR elements, and no vector crosses a head. Lanes past the end repeat the last vector.
 #pragma once
 
+#include "gsparse/language.cuh"
+
 constexpr int WIDTH = HEADS * COLUMNS;
 constexpr int SLICE = LANES * SPAN * VECTOR;
 

@@ -47,12 +47,6 @@ __device__ inline void visit(const Task& task, const uint32* indices, const Poin
   }
 }
 
-__device__ inline void merge_team(Running& running, int team) {
-  for (int distance = 1; distance < team; distance *= 2) {
-    running.merge(shuffle_xor(running, distance));
-  }
-}
-
 extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
     reduce_runs(const Task* __restrict__ tasks, const uint32* __restrict__ indices,
                 const OFFSET* __restrict__ indptr, int64 task_count, OPERAND_PARAMETERS,
@@ -68,7 +62,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
   if (task.target < 0) {
     Running running;
     visit(task, indices, pointers, [&](int, const Arguments& one) { running.add(one, 0); });
-    merge_team(running, WARP);
+    merge_lanes(running);
     if (lane_id() == 0) {
       reinterpret_cast<Running*>(partials)[~task.target] = running;
     }
@@ -100,7 +94,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, MIN_BLOCKS)
     for (int position = bounds.x + member; position < bounds.y; position += team) {
       running.merge(messages[slot_of(position)]);
     }
-    merge_team(running, team);
+    merge_lanes(running, 1, team);
     if (member == 0 && row < task.rows()) {
       write_row(running, task.target + row, bounds.y - bounds.x, ONLY, out, notes);
     }

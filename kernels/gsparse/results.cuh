@@ -49,10 +49,7 @@ extern "C" __global__ void merge_pieces(const OFFSET* indptr, const int32* piece
   for (int32 piece = first + lane_id() / ACROSS; piece < end; piece += MERGE_WAYS) {
     running.merge(reinterpret_cast<const Running*>(partials)[int64(piece) * VECTORS + vector]);
   }
-#pragma unroll
-  for (int distance = ACROSS; distance < WARP; distance *= 2) {
-    running.merge(shuffle_xor(running, distance));
-  }
+  merge_lanes(running, ACROSS);
   const Place place{vector * VECTOR, min(VECTOR, WIDTH - vector * VECTOR),
                     wanted == item && lane_id() < ACROSS};
   write_row(running, row, length, place, out, notes);

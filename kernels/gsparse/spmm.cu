@@ -29,10 +29,7 @@ struct RowSink : IdleSink {
 #pragma unroll
       for (int step = 0; step < SPAN; ++step) {
         Running& own = running[row][step];
-#pragma unroll
-        for (int distance = LANES; distance < TEAM; distance *= 2) {
-          own.merge(shuffle_xor(own, distance));
-        }
+        merge_lanes(own, LANES, TEAM);
         if (way() != 0 || row >= task.rows()) {
           continue;
         }

@@ -79,20 +79,14 @@ __device__ inline int group_of(int64 entries, uint64 products) {
   return min(1 + WAY_STEPS * SHORT_SIZES + max(size - SHORT_SIZE, 0), GROUPS - 1);
 }
 
-struct Products {
-  uint64 count = 0;
-
-  __device__ void merge(Products other) {
-    count += other.count;
-  }
-};
+using Products = Total<uint64>;
 
 __device__ inline Products products_of(const Factors& factors, Entries row, int own, int step) {
   Products products;
 #pragma unroll 4
   for (int64 entry = int64(row.first) + own; entry < row.end; entry += step) {
     const Entries list = factors.b.row(factors.a.column(entry));
-    products.count += list.end - list.first;
+    products.value += list.end - list.first;
   }
   return products;
 }
@@ -111,11 +105,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
   }
   uint64 total = 0;
   const auto note = [&](int32 row, Entries entries, Products products) {
-    const int group = group_of(entries.end - entries.first, products.count);
+    const int group = group_of(entries.end - entries.first, products.value);
     c_offsets[row + 1] = group;
     atomicAdd(&sizes[group], 1);
     atomicMax(&lots[group * SAMPLES + (lot_of(row) >> 16) % SAMPLES], lot_of(row));
-    total += products.count;
+    total += products.value;
   };
   if (threadIdx.x < GROUPS) {
     sizes[threadIdx.x] = 0;
@@ -135,9 +129,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     const Entries entries = row < rows ? FACTORS.a.row(row) : Entries{0, 0};
     const bool is_long = entries.end - entries.first > MOST_STEPS * lanes;
     Products products = is_long ? Products{} : products_of(FACTORS, entries, own, lanes);
-    for (int distance = lanes / 2; distance > 0; distance /= 2) {
-      products.merge(shuffle_xor(products, distance));
-    }
+    merge_lanes(products, 1, lanes);
     if (own == 0 && is_long) {
       long_rows[atomicAdd(&long_count, 1)] = row;
     } else if (own == 0 && row < rows) {

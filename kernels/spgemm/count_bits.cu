@@ -1,5 +1,5 @@
-// Counts the columns of rows of any size, for `bitmap` and `dense`: a block sets a bit for each
-// product of a window, in shared memory.
+// Counts the columns of rows of any size, for `bitmap`, `dense` and `sort`: a block sets a bit for
+// each product of a window, in shared memory.
 #include "spgemm/windows.cuh"
 
 extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) count(COUNT_PARAMETERS) {

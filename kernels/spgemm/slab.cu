@@ -14,6 +14,12 @@ __device__ inline Value* slab_of(int32* notes, int64 row_count, int32 cols) {
   return reinterpret_cast<Value*>(notes + words) + int64(blockIdx.x) * cols;
 }
 
+// A negative sum that is too small for its type is flushed to -0, which would read as untouched.
+__device__ inline Value joined(Value a, Value b) {
+  const Value sum = a + b;
+  return is_touched(sum) || !(is_touched(a) || is_touched(b)) ? sum : 0;
+}
+
 extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) count(COUNT_PARAMETERS) {
   WindowMemory& memory = team_memory<WindowMemory>();
   Value* sums = reinterpret_cast<Value*>(memory.room);
@@ -38,7 +44,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) count(COUNT_PARAME
     const int32 column = min(start + lane_id(), width - 1);
     Value sum = sums[column];
     for (int copy = 1; copy < copies; ++copy) {
-      sum += sums[copy * width + column];
+      sum = joined(sum, sums[copy * width + column]);
     }
     slab[column] = sum;
     const uint32 touched = __ballot_sync(ALL_LANES, start + lane_id() < width && is_touched(sum));
@@ -61,7 +67,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) fill(FILL_PARAMETE
     Value sum = slabs[column];
 #pragma unroll 4
     for (int piece = 1; piece < pieces; ++piece) {
-      sum += slabs[piece * cols + column];
+      sum = joined(sum, slabs[piece * cols + column]);
     }
     sums[column] = sum;
   }

@@ -9,13 +9,7 @@
 
 constexpr int WORDS_IN_FLIGHT = 4;
 
-struct Kept {
-  uint32 entries;
-
-  __device__ void merge(const Kept& other) {
-    entries += other.entries;
-  }
-};
+using Kept = Total<uint32>;
 
 struct alignas(8) KeptWord {
   uint32 bits;
@@ -52,7 +46,7 @@ __device__ inline void compact(Grid& grid, const Adjacency& from, int32 vertices
   }
   const Kept* by_block = grid.exchange(Kept{lane_id() == 0 ? kept : 0});
 
-  uint32 place = merge_all(by_block, blockIdx.x).entries + sum_of_earlier_warps(kept);
+  uint32 place = merge_all(by_block, blockIdx.x).value + sum_of_earlier_warps(kept);
   for (uint32 word = first; word < end; word += WORDS_IN_FLIGHT) {
     uint32 bits[WORDS_IN_FLIGHT];
     int2 moved[WORDS_IN_FLIGHT];

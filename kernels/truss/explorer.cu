@@ -7,8 +7,8 @@
 //
 // Macros: DIRECTED; TILES; PARALLEL; AFFECTED, whether later rounds count only near deletions.
 
+#include "common/block.cuh"
 #include "common/search.cuh"
-#include "common/warp.cuh"
 
 constexpr int32 DELETED = -1;
 

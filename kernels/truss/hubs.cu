@@ -3,8 +3,8 @@
 //
 // Macros: MAX_HUBS. `hubs` is a multiple of 32, and may pass the number of vertices.
 
+#include "triangles/slabs.cuh"
 #include "truss/hub_words.cuh"
-#include "truss/slabs.cuh"
 
 extern "C" __global__ void build_hubs(const uint32* __restrict__ offsets,
                                       const int32* __restrict__ neighbours, int64 vertices,

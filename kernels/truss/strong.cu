@@ -3,7 +3,7 @@
 // Macros: CHUNK; WEIGHING, whether also to sum what a second count among the marked edges would
 // save over taking the others' triangles away one by one.
 
-#include "common/warp.cuh"
+#include "common/block.cuh"
 #include "truss/costs.cuh"
 
 static_assert(CHUNK == 8, "a chunk's marks are one byte");

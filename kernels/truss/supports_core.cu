@@ -3,7 +3,7 @@
 //
 // Macros: CHUNK; TILE; MARKING (see credit.cuh).
 
-#include "truss/core.cuh"
+#include "triangles/core.cuh"
 #include "truss/credit.cuh"
 #include "truss/hub_words.cuh"
 

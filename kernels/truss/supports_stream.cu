@@ -5,8 +5,8 @@
 //
 // Macros: MARKING (see credit.cuh); MASKED, whether only the edges marked in `mask` count.
 
+#include "triangles/stream.cuh"
 #include "truss/credit.cuh"
-#include "truss/stream.cuh"
 
 constexpr int MIN_BLOCKS = 6;
 constexpr int32 MASKED_OUT = -0x7fffffff;  // A sum that starts here stays negative.

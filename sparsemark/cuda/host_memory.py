@@ -1,4 +1,4 @@
-"""Memory that kernels can read although it is not the GPU's own, and how much of that is free."""
+"""Memory that kernels can read although it is not the GPU's own."""
 
 import ctypes
 from typing import Any
@@ -9,19 +9,6 @@ from sparsemark.cuda import runtime
 from sparsemark.errors import Unsupported
 
 MOST_MANAGED_BYTES = 10**9
-ROUNDING_BYTES = 16 << 10
-"""To keep in hand: allocations are rounded up, and library calls make small ones of their own."""
-
-
-def free_bytes() -> int:
-    """On the GPU, with what CuPy's pool holds in reserve."""
-    xp = runtime.arrays()
-    return int(xp.cuda.runtime.memGetInfo()[0] + xp.get_default_memory_pool().free_bytes())
-
-
-def room_within(budget: int | None) -> int:
-    """The bytes to plan with: half of what is free, or a budget as far as it is really there."""
-    return free_bytes() // 2 if budget is None else min(budget, free_bytes() * 9 // 10)
 
 
 def pinned(array: Any) -> np.ndarray:

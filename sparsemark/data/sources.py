@@ -69,7 +69,7 @@ class Source:
     """The source as records show it: without folders of this machine, passwords or tokens."""
     origin: Generated | Remote | Path
     known: Mapping[str, int] = field(default_factory=dict)
-    """Published answers, by workload."""
+    """Published answers, by keys like `triangles` or `ktruss k=4`."""
     sha256: str | None = None
     reading: Reading = Reading()
     generate: Mapping[str, int] | None = None

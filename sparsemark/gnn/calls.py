@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from sparsemark.cuda.budgets import bytes_of
 from sparsemark.errors import UserError, at_least, unknown
 from sparsemark.gnn import generated, gpu, inputs, trainers
 from sparsemark.gnn.limits import MOST_FANOUT
@@ -52,8 +53,7 @@ def sampled_trainer(
         raise UserError(
             f"fanout needs a number up to {MOST_FANOUT} for each of the network's layers"
         )
-    if memory_gib is not None and not 0 < memory_gib < 2**30:
-        raise UserError(f"memory_gib must be a positive number, not {memory_gib!r}")
+    bytes_of(memory_gib)  # It refuses a wrong one before the data is checked.
     batch, seed = at_least("batch", batch, 1), at_least("seed", seed, 0)
     regime, where = Regime(batch, learning_rate, weight_decay, seed, data_parallel), _device(device)
     data = _fitting(network, inputs.checked(matrix, features, labels, train))

@@ -74,7 +74,7 @@ class Budget:
         self._own = _streams(device())[0]
         self._before = _reserved()
         free, self._total = torch.cuda.mem_get_info()
-        self.most = min(most or free, int(FREE_SHARE * free))
+        self.most = min(free if most is None else most, int(FREE_SHARE * free))
 
     def left(self) -> int:
         """It also gives free blocks back, lest a small array settle in a large one and hold it."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import torch
 
+from sparsemark.cuda.budgets import bytes_of
 from sparsemark.cuda.tensors import beside
 from sparsemark.gnn import full, gpu
 from sparsemark.gnn.adjacency import Adjacency
@@ -43,7 +44,7 @@ def on_micrographs(
     on_host: bool = False,
 ) -> Trainer:
     """`data` is in host memory."""
-    budget = gpu.Budget(None if memory_gib is None else int(memory_gib * 2**30))
+    budget = gpu.Budget(bytes_of(memory_gib))
     features, device = gpu.pinned(data.features), gpu.device()
     batch = math.ceil(min(regime.batch or len(data.train), len(data.train)) / regime.ranks)
     try:

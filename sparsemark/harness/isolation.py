@@ -29,6 +29,7 @@ def environment_of(threads: int, visible_gpu: str) -> dict[str, str]:
         **dict.fromkeys(THREAD_VARIABLES, str(threads)),
         # Threads that spin while they wait are up to 40 times slower beside any other process.
         "OMP_WAIT_POLICY": "passive",
+        "NUMBA_THREADING_LAYER_PRIORITY": "omp tbb workqueue",  # So that it binds ours too.
         "KINETO_LOG_LEVEL": "6",  # Or PyTorch's profiler prints its start and its end.
         "CUDA_VISIBLE_DEVICES": visible_gpu,
     }
@@ -98,10 +99,12 @@ class Worker:
             ["sh", "-c", GUARD, "guard", self._scratch], stdin=subprocess.PIPE, process_group=0
         )
         self._connection, theirs = Pipe()
+        # `auto` is timed with an empty tuning cache.
+        own = {"PYTHONPATH": os.pathsep.join(sys.path), "SPARSEMARK_CACHE": str(self._scratch)}
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "sparsemark.harness.worker", str(theirs.fileno())],
-                env={**os.environ, **self._environment, "PYTHONPATH": os.pathsep.join(sys.path)},
+                env={**os.environ, **self._environment, **own},
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=STDERR,  # What a variant prints must not mix with the rows.

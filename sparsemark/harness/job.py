@@ -79,7 +79,7 @@ class Job:
         return [taken(self.source, **case.parameters) for case in self.cases]
 
     def key(self) -> str:
-        """Changes with anything that could change the rows, and with nothing else."""
+        """Changes with the data, the cases, the code and the timing, but not with the machine."""
         data = [self.source.key, self.source.stamp(), sorted(map(str, self.known.items()))]
         data.append(sorted(set(map(fingerprint, self.from_source()))))
         method = [code_digest(self.workload, self.catalog), asdict(self.timing), self.seed]

@@ -98,7 +98,7 @@ class Variant:
     """Optional packages that it imports."""
     tune: Callable[..., Any] | None = None
     """Takes the `pattern` and the options in `plan`'s stead, once. `plan` then takes the `pattern`
-    and what this returned, or None for a warm-up."""
+    and, as `choice`, what this returned, or None for a warm-up."""
     curves: tuple[str, ...] = ()
     """The columns in which it reports the times that a search measured."""
     conflict: Callable[..., str | None] = lambda **options: None

@@ -119,7 +119,7 @@ class Bench:
         drop_plan()
         on_host = memory.tensor_peak if "torch" in variant.packages else memory.host_peak
         peak = (memory.device_peak if variant.gpu else on_host)(plan_and_run)
-        if variant.gpu and peak > (problem.most_bytes or peak):
+        if variant.gpu and problem.most_bytes is not None and peak > problem.most_bytes:
             raise MemoryError(f"it took {peak} bytes, and may take {problem.most_bytes}")
         yield {"stage": "timing its plan"}
         briefly = replace(self.timing, warmup_s=0, max_s=self.timing.max_s / 4)

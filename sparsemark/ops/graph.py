@@ -20,7 +20,7 @@ from sparsemark.data.csr import (
     sort_distinct,
     vertices_of,
 )
-from sparsemark.errors import Unsupported, unknown
+from sparsemark.errors import Unsupported
 
 SPAN = 1024
 """The entries of one block, in a pass over all."""
@@ -73,14 +73,7 @@ def edge_ends(graph: Graph, xp: Any = np) -> Array:
 
 
 def _kernels(indptr: Array) -> runtime.Kernels:
-    return runtime.Kernels("truss/graph.cu", OFFSET=runtime.c_type(indptr), SPAN=SPAN)
-
-
-def arrays_of(device: str) -> Any:
-    """NumPy or CuPy."""
-    if device not in ("gpu", "cpu"):
-        raise unknown("device", device, ["gpu", "cpu"])
-    return runtime.arrays() if device == "gpu" else np
+    return runtime.Kernels("triangles/graph.cu", OFFSET=runtime.c_type(indptr), SPAN=SPAN)
 
 
 def simple_graph(matrix: Csr, xp: Any = np) -> Graph:

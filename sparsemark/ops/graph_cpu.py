@@ -1,4 +1,4 @@
-"""Whether a valid pattern is a simple graph, on the CPU's threads: see kernels/truss/graph.cu."""
+"""Whether a valid pattern is a simple graph, on the CPU. See kernels/triangles/graph.cu."""
 
 import numba
 import numpy as np

@@ -41,7 +41,7 @@ class Oriented:
 
 def _kernels(graph: Graph, chunk: int = 1, in_lists: bool = False) -> runtime.Kernels:
     macros = {"OFFSET": runtime.c_type(graph.indptr), "CHUNK": chunk, "IN_LISTS": int(in_lists)}
-    return runtime.Kernels("truss/orient.cu", SPAN=SPAN, **macros)
+    return runtime.Kernels("triangles/orient.cu", SPAN=SPAN, **macros)
 
 
 def has_short_lists(graph: Graph) -> bool:

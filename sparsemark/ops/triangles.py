@@ -6,7 +6,8 @@ import numpy as np
 
 from sparsemark.data.csr import as_csr
 from sparsemark.ops import triangles_gpu
-from sparsemark.ops.graph import arrays_of, simple_graph
+from sparsemark.ops.arrays import arrays_of
+from sparsemark.ops.graph import simple_graph
 
 
 def count_triangles(matrix: Any, device: str = "gpu") -> int:

@@ -29,7 +29,7 @@ def plan_merge(graph: Graph) -> Counter:
     """A thread for each edge merges two lists."""
     lists = orient(graph)
     arguments = (lists.starts, lists.targets, lists.owners, graph.edges)
-    kernels, blocks = runtime.Kernels("truss/triangles_merge.cu"), blocks_for(graph.edges)
+    kernels, blocks = runtime.Kernels("triangles/count_merge.cu"), blocks_for(graph.edges)
 
     def count(total: Array) -> Array:
         total.fill(0)
@@ -66,7 +66,7 @@ def plan_tiled(graph: Graph, tile: int | None = None, core: int | None = None) -
 def _plan_core(lists: Oriented, core: int) -> Callable[[Array], None]:
     bits = wedges.core_slabs(core)
     macros = {"CHUNK": CHUNK, "TILE": CORE_TILE, "MAX_CORE": MAX_CORE}
-    launch = runtime.Kernels("truss/triangles_core.cu", **macros).launch
+    launch = runtime.Kernels("triangles/count_core.cu", **macros).launch
     rows = (lists.starts, lists.targets, lists.vertices)
 
     def add(total: Array) -> None:
@@ -79,7 +79,7 @@ def _plan_core(lists: Oriented, core: int) -> Callable[[Array], None]:
 def _plan_stream(
     lists: Oriented, edges: int, core: int, tile: int | None
 ) -> Callable[[Array], None]:
-    kernels = runtime.Kernels("truss/triangles_stream.cu", CHUNK=CHUNK)
+    kernels = runtime.Kernels("triangles/count_stream.cu", CHUNK=CHUNK)
     return partial(
         kernels.launch, "count_by_streaming", *wedges.plan_stream(lists, edges, core, tile)
     )

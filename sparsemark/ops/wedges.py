@@ -73,7 +73,7 @@ def plan_stream(lists: Oriented, edges: int, core: int, tile: int | None) -> tup
     The tasks are in the order of the in-lists.
     """
     xp = runtime.arrays()
-    launch = runtime.Kernels("truss/wedge_plan.cu", CHUNK=CHUNK, SPAN=SPAN).launch
+    launch = runtime.Kernels("triangles/wedge_plan.cu", CHUNK=CHUNK, SPAN=SPAN).launch
     offsets = (lists.starts, lists.in_starts, lists.vertices)
     slots, chunks = len(lists.targets), len(lists.owners)
 

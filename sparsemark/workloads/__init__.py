@@ -1,6 +1,5 @@
 """One module per workload, named after it, that defines `WORKLOAD`.
 
-A module whose name begins with `_` holds references that are too long to stand beside their
-workload. Import CuPy, Numba and PyTorch inside the functions that use them: the CLI and the DAG
-load every workload.
+A module whose name begins with `_` holds a reference, a baseline, or what workloads share. The CLI
+and the DAG load every workload, so none may import CuPy, Numba or PyTorch as it loads.
 """

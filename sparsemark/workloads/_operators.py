@@ -1,6 +1,6 @@
 """What `spmm`, `sddmm` and `attention` share: their inputs, their check, and our own variants."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,8 +11,8 @@ from sparsemark.data.csr import Array, Csr, from_keys, pack, row_of_entries
 from sparsemark.data.draws import Draws
 from sparsemark.errors import Unsupported, UserError
 from sparsemark.harness.spec import Axis, Inputs, Offer, Problem, Reporting, Run, Variant, one_of
-from sparsemark.ops.gsparse import tuner
-from sparsemark.ops.gsparse.arrays import drawn, dtype_of
+from sparsemark.ops.arrays import drawn, dtype_of
+from sparsemark.ops.gsparse import heuristic, tuner
 from sparsemark.ops.gsparse.language import Operator, sddmm, spmm
 from sparsemark.ops.gsparse.matrix import Matrix
 from sparsemark.ops.gsparse.pattern import Pattern
@@ -62,9 +62,9 @@ class Setting:
             raise Unsupported(f"it has only {precision}")
 
 
-def message_axis(default: str, parse: Callable[[str], Operator]) -> Axis:
+def message_axis(default: str) -> Axis:
     def check(text: str) -> None:
-        if others := set(parse(text).operands()) - set("uev"):
+        if others := set(sddmm(text).operands()) - set("uev"):
             raise UserError(
                 f"a workload's operands are u, e and v, not {', '.join(sorted(others))}"
             )
@@ -120,6 +120,10 @@ def _renumbered(matrix: Csr, xp: Any) -> Csr:
 def generated(setting: Setting, schedule: Request, **columns: Any) -> Run:
     """Ours pay for the library's check of the matrix. The baseline, like the others, does not."""
     pattern = Pattern(setting.matrix) if schedule == "plain" else Matrix(setting.matrix).pattern
+    return _planned(setting, pattern, schedule, **columns)
+
+
+def _planned(setting: Setting, pattern: Pattern, schedule: Request, **columns: Any) -> Run:
     program = Program(setting.operator, pattern, setting.shapes, setting.precision, schedule)
 
     def run(*arrays: Array) -> Array:
@@ -130,6 +134,14 @@ def generated(setting: Setting, schedule: Request, **columns: Any) -> Run:
 
 def scheduled(setting: Setting, **options: Any) -> Run:
     return generated(setting, {name: value for name, value in options.items() if value is not None})
+
+
+def ablated(setting: Setting, without: str) -> Run:
+    stage = stages_of(setting.operator, setting.shapes, setting.precision)[-1]
+    pattern = Matrix(setting.matrix).pattern
+    if (form := heuristic.choose(pattern, stage).form) != "teams":
+        raise Unsupported(f"auto takes the form {form} here, which has none of these techniques")
+    return _planned(setting, pattern, ABLATIONS[without])
 
 
 def tune(setting: Setting, search: str, percent: int, trial: int, start: str) -> tuner.Tuning:
@@ -199,7 +211,7 @@ OURS = {
         on_request=True,
     ),
     "ablated": Variant(
-        lambda setting, without: generated(setting, ABLATIONS[without]),
+        ablated,
         "auto's schedule without one technique",
         gpu=True,
         options={"without": one_of(*ABLATIONS, sweep=True)},

@@ -9,7 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from sparsemark.cuda import host_memory, runtime
+from sparsemark.cuda import runtime
 from sparsemark.data.csr import Array, Csr
 from sparsemark.harness.spec import Verdict
 
@@ -42,7 +42,9 @@ def judge(a: Csr, b: Csr, c: Csr, known: int | None, sorted_rows: bool = True) -
     scratch = np.zeros((numba.get_num_threads(), shape[1] + STRIDE, 2))
     starts = np.searchsorted(indptr[:-1], np.arange(0, c.entries + 1, PIECE))
     for first, end in zip(starts, [*starts[1:], shape[0]], strict=True):
-        columns, values = (_on_host(x[indptr[first] : indptr[end]]) for x in (c.indices, c.values))
+        columns, values = (
+            runtime.to_host(x[indptr[first] : indptr[end]]) for x in (c.indices, c.values)
+        )
         offsets, faults = indptr[first : end + 1] - indptr[first], np.zeros(end - first, np.uint8)
         rounding = float(np.finfo(a.values.dtype).eps)
         _check_rows(
@@ -71,10 +73,6 @@ def _count(
                 total += last_row[column] != row
                 last_row[column] = row
     return total
-
-
-def _on_host(array: Array) -> Array:
-    return array if isinstance(array, np.ndarray) else np.asarray(host_memory.pinned(array))
 
 
 @numba.njit(parallel=True, cache=True)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, distributed
 
-from sparsemark.cuda import host_memory, runtime
+from sparsemark.cuda import budgets, runtime
 from sparsemark.data import tasks
 from sparsemark.data.store import open_stored
 from sparsemark.errors import UserError
@@ -39,7 +39,7 @@ def _task(folder: Path, sizes: tasks.Sizes | None, clustered: bool, on_gpu: bool
     dataset = open_stored(folder)
     arrays = dataset.arrays
     if sizes:
-        fits = on_gpu and 16 * sizes.features * dataset.matrix.shape[0] < host_memory.free_bytes()
+        fits = on_gpu and 16 * sizes.features * dataset.matrix.shape[0] < budgets.free_bytes()
         arrays = tasks.generate(dataset.matrix, sizes, clustered, runtime.arrays() if fits else np)
         arrays = {name: runtime.to_host(array) for name, array in arrays.items()}
     if lacking := [n for n in ("features", "labels", "train", "valid", "test") if n not in arrays]:

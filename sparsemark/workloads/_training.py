@@ -9,7 +9,7 @@ from zipfile import is_zipfile
 
 import numpy as np
 
-from sparsemark.cuda import driver
+from sparsemark.cuda import budgets, driver
 from sparsemark.data.csr import vertices_of
 from sparsemark.data.sources import Generated, Source
 from sparsemark.data.tasks import Sizes
@@ -94,7 +94,7 @@ def prepare(inputs: Inputs, features: str, **settings: Any) -> Problem:
     if recipe.gpu and recipe.gpus > len(driver.visible_gpus()):
         raise Unsupported(f"it needs {recipe.gpus} GPUs")
     _ranks.team(recipe.gpus, recipe.gpu).everywhere(_trainee.load, recipe)
-    most = None if recipe.memory_gib is None else int(recipe.memory_gib * 2**30)
+    most = budgets.bytes_of(recipe.memory_gib)
     judge = _training_check.judge_of(recipe)
     return Problem(recipe, (), inputs.xp.empty(0), judge, "fp64 loss and gradients", most)
 

@@ -28,7 +28,7 @@ def prepare(inputs: Inputs, fanout: str, **others: Any) -> Problem:
 
 
 def undivided(summary: str, policy: str, *transfers: str) -> Variant:
-    options = {"transfer": one_of(*transfers)}
+    options = {"transfer": one_of(*transfers, sweep=policy == "none")}
     return variant(summary, "micrographs", options=options, micrographs=1, cache=policy)
 
 

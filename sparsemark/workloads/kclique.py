@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sparsemark.cuda import driver, host_memory
+from sparsemark.cuda import budgets, driver
 from sparsemark.data.csr import MAX_INDEX
 from sparsemark.harness.spec import (
     Axis,
@@ -21,7 +21,7 @@ from sparsemark.harness.spec import (
     one_of,
 )
 from sparsemark.ops.cliques import count
-from sparsemark.ops.cliques.calls import bytes_of, graph_within
+from sparsemark.ops.cliques.calls import graph_within
 from sparsemark.ops.cliques.expand import Expansion
 from sparsemark.ops.cliques.placement import MODES
 from sparsemark.ops.graph import Graph
@@ -42,7 +42,7 @@ class Setting:
 
 
 def prepare(inputs: Inputs, k: int, memory_gib: float | None) -> Problem:
-    budget = bytes_of(memory_gib)
+    budget = budgets.bytes_of(memory_gib)
     setting = Setting(graph_within(inputs.dataset.matrix, budget, inputs.xp), k, budget)
     expected, check = inputs.known, "known answer"
     if expected is None:
@@ -64,7 +64,7 @@ def _reference(setting: Setting, for_cpu: bool) -> int | None:
     if pivoted is None or not for_cpu:
         return pivoted
     if driver.why_no_gpu() is None:
-        other = count.Counter(graph, k, host_memory.room_within(None))()
+        other = count.Counter(graph, k, budgets.room_within(None))()
     elif pivoted > ORDERED_STEPS or (other := ordered(setting, ORDERED_STEPS)(None)) < 0:
         return None
     if other != pivoted:
@@ -83,10 +83,10 @@ def fair(plan: Callable[..., Run]) -> Callable[..., Run]:
 
 
 def ordered(setting: Setting, most_steps: int = 2**62) -> Run:
-    from sparsemark.ops import triangles_cpu
+    from sparsemark.ops import orient_cpu
     from sparsemark.workloads import _ordered_cliques
 
-    starts, targets, _ = triangles_cpu.orient(setting.graph)
+    starts, targets, _ = orient_cpu.orient(setting.graph)
     return lambda _: int(_ordered_cliques.count(starts, targets, setting.k, most_steps))
 
 

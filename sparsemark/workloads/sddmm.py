@@ -6,11 +6,14 @@
 import numpy as np
 
 from sparsemark.cuda import cusparse
-from sparsemark.data.csr import Array
+from sparsemark.data.csr import Array, row_of_entries
 from sparsemark.harness.spec import Inputs, Problem, Run, Variant, Workload
 from sparsemark.ops.gsparse import language
 from sparsemark.workloads import _operators, _reference
 from sparsemark.workloads._operators import Setting
+
+CACHED = 1 << 16
+"""NumPy is fastest on so many gathered elements at a time."""
 
 
 def prepare(inputs: Inputs, width: int, op: str, **common: str) -> Problem:
@@ -19,12 +22,27 @@ def prepare(inputs: Inputs, width: int, op: str, **common: str) -> Problem:
 
 
 def numpy(setting: Setting) -> Run:
+    if setting.operator == language.sddmm("u_dot_v"):
+        return _numpy_dots(setting)
+
     def run(*arrays: Array) -> Array:
         out, operands = arrays[-1], dict(zip(setting.shapes, arrays, strict=False))
         for piece, _, messages, _ in _reference.pieces(
             setting.matrix, setting.operator.message, operands, np, np.float32
         ):
             out[piece] = messages[:, 0]
+        return out
+
+    return run
+
+
+def _numpy_dots(setting: Setting) -> Run:
+    rows, cols = row_of_entries(setting.matrix), setting.matrix.indices
+    step = max(1, CACHED // setting.shapes["u"][0])
+
+    def run(u: Array, v: Array, out: Array) -> Array:
+        for own in (slice(first, first + step) for first in range(0, len(rows), step)):
+            np.einsum("ij,ij->i", u.take(cols[own], 0), v.take(rows[own], 0), out=out[own, 0])
         return out
 
     return run
@@ -48,7 +66,7 @@ WORKLOAD = Workload(
     prepare,
     parameters={
         "width": _operators.WIDTH,
-        "op": _operators.message_axis("u_dot_v", language.sddmm),
+        "op": _operators.message_axis("u_dot_v"),
         **_operators.COMMON,
     },
     variants={

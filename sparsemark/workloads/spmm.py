@@ -11,8 +11,8 @@ import numpy as np
 from sparsemark.cuda import cusparse, runtime
 from sparsemark.data.csr import Array, row_of_entries
 from sparsemark.harness.spec import Inputs, Problem, Run, Variant, Workload, one_of
+from sparsemark.ops.arrays import dtype_of
 from sparsemark.ops.gsparse import language
-from sparsemark.ops.gsparse.arrays import dtype_of
 from sparsemark.workloads import _operators
 from sparsemark.workloads._operators import Setting
 
@@ -68,7 +68,7 @@ WORKLOAD = Workload(
     prepare,
     parameters={
         "width": _operators.WIDTH,
-        "message": _operators.message_axis("u_mul_e", language.sddmm),
+        "message": _operators.message_axis("u_mul_e"),
         "reduce": one_of(*language.REDUCERS),
         **_operators.COMMON,
     },

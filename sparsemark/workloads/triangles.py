@@ -28,9 +28,9 @@ def prepare(inputs: Inputs) -> Problem:
 
 
 def scipy(graph: Graph) -> Run:
-    from sparsemark.ops import triangles_cpu
+    from sparsemark.ops import orient_cpu
 
-    starts, targets, _ = triangles_cpu.orient(graph)
+    starts, targets, _ = orient_cpu.orient(graph)
     starts = starts.astype(offset_type(len(targets)))
     lower = Csr((graph.vertices,) * 2, starts, targets, np.ones(len(targets), np.int32)).to_scipy()
     blocks = _masked.row_blocks(lower)

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import numpy as np
 from filelock import FileLock
 
-from sparsemark.cuda import host_memory, runtime, sources, streams
+from sparsemark.cuda import budgets, host_memory, runtime, sources, streams
 from sparsemark.files import fingerprint
 
 HERE = Path(__file__).parent
@@ -29,7 +29,7 @@ DEVICE = runtime.Device(
 )
 STREAM = SimpleNamespace(ptr=0, synchronize=lambda: None)
 PREPROCESSOR = ["g++", "-E", "-P", "-x", "c++", "-"]
-COMPILER = ["g++", "-O1", "-w", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+COMPILER = ["g++", "-Og", "-w", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
 class KernelFault(Exception):
@@ -64,7 +64,7 @@ class Shim:
         monkeypatch.setattr(runtime, "device", lambda: DEVICE)
         monkeypatch.setattr(runtime, "load_kernel", lambda *key: partial(self.launch, *key))
         monkeypatch.setattr(streams, "side_by_side", lambda launches: [go() for go in launches])
-        monkeypatch.setattr(host_memory, "free_bytes", lambda: 1 << 26)
+        monkeypatch.setattr(budgets, "free_bytes", lambda: 1 << 26)
         monkeypatch.setattr(host_memory, "pinned", np.copy)
         monkeypatch.setattr(host_memory, "mapped", np.asarray)
         monkeypatch.setattr(host_memory, "managed", lambda *size: (Arrays.empty(*size),) * 2)

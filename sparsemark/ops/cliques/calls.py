@@ -1,18 +1,18 @@
 """Cliques as functions. docs/cliques.md is their manual."""
 
 from collections.abc import Iterator
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from sparsemark.cuda import host_memory
+from sparsemark.cuda.budgets import bytes_of, room_within
 from sparsemark.data.csr import Array, Csr, as_csr
-from sparsemark.errors import UserError, at_least, unknown
+from sparsemark.errors import at_least, unknown
+from sparsemark.ops.arrays import arrays_of
 from sparsemark.ops.cliques import count
 from sparsemark.ops.cliques.expand import Expansion
 from sparsemark.ops.cliques.placement import MODES
-from sparsemark.ops.graph import Graph, arrays_of, simple_graph
+from sparsemark.ops.graph import Graph, simple_graph
 
 
 def count_cliques(matrix: Any, k: int, device: str = "gpu", memory_gib: float | None = None) -> int:
@@ -40,19 +40,9 @@ def list_cliques(
     if memory not in MODES:
         raise unknown("memory", memory, MODES)
     if memory in ("zerocopy", "hybrid"):  # Even without a budget, the graph must stay on the host.
-        budget = host_memory.room_within(budget)
+        budget = room_within(budget)
     graph = graph_within(as_csr(matrix), budget, arrays_of("gpu"))
     return Expansion(graph, k, memory, budget).cliques()
-
-
-def bytes_of(memory_gib: float | None) -> int | None:
-    if memory_gib is None:
-        return None
-    if isinstance(memory_gib, bool) or not (
-        isinstance(memory_gib, Real) and 0 < memory_gib < np.inf
-    ):
-        raise UserError(f"memory_gib must be a positive number or None, not {memory_gib!r}")
-    return int(memory_gib * 2**30)
 
 
 def graph_within(matrix: Csr, budget: int | None, xp: Any) -> Graph:

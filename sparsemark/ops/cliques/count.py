@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sparsemark.cuda import host_memory, runtime
+from sparsemark.cuda import budgets, runtime
 from sparsemark.cuda.runtime import blocks_for
 from sparsemark.ops import triangles_gpu
 from sparsemark.ops.cliques import sums
@@ -41,14 +41,14 @@ class Counter:
             self._plan(graph, k, budget)
 
     def _plan(self, graph: Graph, k: int, budget: int | None) -> None:
-        xp, room = runtime.arrays(), host_memory.room_within(budget)
+        xp, room = runtime.arrays(), budgets.room_within(budget)
         self._matrices = matrices = Matrices(graph, None if budget is None else room)
         if matrices.largest < k - 1:  # A clique's last vertex has all others in its list.
             self._shortcut = lambda: 0
             return
         room = min(room if budget is None else room - matrices.bytes, MOST_BYTES)
         table = (matrices.largest + 1, k)
-        room -= 24 * table[0] * table[1] + host_memory.ROUNDING_BYTES
+        room -= 24 * table[0] * table[1] + budgets.ROUNDING_BYTES
         layout, spare = (
             layout_for(matrices.largest, k, self._pivoting),
             room - matrices.least_bytes(),

@@ -8,10 +8,10 @@ import numba
 import numpy as np
 
 from sparsemark.data.csr import Array
-from sparsemark.ops import triangles_cpu
+from sparsemark.ops import orient_cpu
 from sparsemark.ops.cliques import sums
 from sparsemark.ops.graph import Graph
-from sparsemark.ops.intrinsics import ones
+from sparsemark.ops.intrinsics import ones, trailing_zeros
 
 ONE = np.uint64(1)
 
@@ -20,7 +20,7 @@ class Counter:
     """A call returns the count."""
 
     def __init__(self, graph: Graph, k: int) -> None:
-        self._k, (self._starts, self._targets, _) = k, triangles_cpu.orient(graph)
+        self._k, (self._starts, self._targets, _) = k, orient_cpu.orient(graph)
         self._largest = int(np.diff(self._starts).max(initial=0))
 
     def __call__(self) -> int:
@@ -75,7 +75,7 @@ def _bit(place: int) -> np.uint64:
 
 @numba.njit(cache=True, inline="always")
 def _lowest(bits: np.uint64) -> int:
-    return _popcount(~bits & (bits - ONE))
+    return int(np.int64(trailing_zeros(bits)))
 
 
 @numba.njit(cache=True)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsemark.cuda import host_memory, runtime
+from sparsemark.cuda import budgets, host_memory, runtime
 from sparsemark.cuda.runtime import BLOCK, blocks_for
 from sparsemark.data.csr import Array
 from sparsemark.ops.cliques.placement import Placement
@@ -63,7 +63,7 @@ class Expansion:
         levels = min(k, math.isqrt(2 * graph.edges) + 2)
         self._k, self.placement = k, Placement(graph, memory, budget, levels)
         levels = min(levels, self.placement.longest + 2)
-        room = self.placement.room - host_memory.ROUNDING_BYTES - 2048 * levels
+        room = self.placement.room - budgets.ROUNDING_BYTES - 2048 * levels
         self._batch = min(int(WORKING_SHARE * room) // (WORKING_BYTES * levels), LARGEST_BATCH)
         if self._batch < max(self.placement.longest, 1):
             raise MemoryError("the budget leaves no room for one vertex's embeddings")

@@ -46,9 +46,9 @@ class Matrices:
             self._lay_out(lists.places[:, 1].astype(np.int64), xp)
             self._starts = (self._row_starts, self._word_starts)
         else:
-            from sparsemark.ops import triangles_cpu
+            from sparsemark.ops import orient_cpu
 
-            starts, targets, _ = triangles_cpu.orient(graph)
+            starts, targets, _ = orient_cpu.orient(graph)
             self._stream, self._kernels = (), runtime.Kernels("clique/build_search.cu")
             self._lay_out(np.diff(starts), np)
             placed, self.bytes = [], 0

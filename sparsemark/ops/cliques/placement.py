@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsemark.cuda import host_memory, runtime
+from sparsemark.cuda import budgets, host_memory, runtime
 from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import Array
 from sparsemark.errors import Unsupported
@@ -29,7 +29,7 @@ class Placement:
         paged = mode == "hybrid"
         fixed = 8 * graph.vertices + 4 * graph.edges * (mode in ("device", "unified"))
         fixed += (8 + 8 * levels) * self.pages * paged
-        self.room = host_memory.room_within(budget) - fixed
+        self.room = budgets.room_within(budget) - fixed
         """What is left for embeddings."""
         if self.room <= 0:
             raise MemoryError(f"in the mode {mode} the graph alone takes {fixed} bytes on the GPU")
@@ -101,9 +101,9 @@ def _oriented(graph: Graph, on_host: bool) -> tuple[Array, Array, Array, Array]:
     """The out-lists' starts and targets, the degrees in that numbering, and each vertex's rank."""
     xp: Any = np if on_host else runtime.arrays()
     if on_host:
-        from sparsemark.ops import triangles_cpu
+        from sparsemark.ops import orient_cpu
 
-        starts, targets, rank = triangles_cpu.orient(graph)
+        starts, targets, rank = orient_cpu.orient(graph)
     else:
         lists = orient(graph)
         starts, targets, rank = lists.starts, lists.targets, lists.rank

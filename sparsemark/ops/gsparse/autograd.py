@@ -10,7 +10,8 @@ from torch import Tensor
 
 from sparsemark.cuda import runtime
 from sparsemark.cuda.tensors import beside
-from sparsemark.ops.gsparse import arrays, attention_gradient, gradients
+from sparsemark.ops import arrays
+from sparsemark.ops.gsparse import attention_gradient, gradients
 from sparsemark.ops.gsparse.execution import Execution
 from sparsemark.ops.gsparse.matrix import Matrix
 from sparsemark.ops.gsparse.program import Program, schedule_for

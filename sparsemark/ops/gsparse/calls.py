@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from sparsemark.errors import UserError
-from sparsemark.ops.gsparse import arrays, language
+from sparsemark.ops import arrays
+from sparsemark.ops.gsparse import language
 from sparsemark.ops.gsparse.language import Operator
 from sparsemark.ops.gsparse.matrix import Matrix
 from sparsemark.ops.gsparse.program import Program, Request

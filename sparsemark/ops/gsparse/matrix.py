@@ -7,7 +7,7 @@ import numpy as np
 from sparsemark.cuda import runtime
 from sparsemark.data.csr import Csr, check_shape, offset_type, require_valid
 from sparsemark.errors import UserError
-from sparsemark.ops.gsparse import arrays
+from sparsemark.ops import arrays
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.program import Program
 
@@ -44,16 +44,12 @@ class Matrix:
         """That of the latest call, with its `schedule` and its CUDA `source`."""
 
 
-def _index_arrays(matrix: Any) -> tuple[Any, Any]:
+def _index_arrays(matrix: Any) -> list[Any]:
     if len(getattr(matrix, "shape", ())) == 2:
         if isinstance(matrix, Csr) or getattr(matrix, "format", None) == "csr":
-            return matrix.indptr, matrix.indices
-        if arrays.is_tensor(matrix) and str(matrix.layout) == "torch.sparse_csr":
-            indptr, indices = (
-                arrays.on_device("the matrix", part) if part.is_cuda else part.numpy()
-                for part in (matrix.crow_indices(), matrix.col_indices())
-            )
-            return indptr, indices
+            return [matrix.indptr, matrix.indices]
+        if arrays.is_sparse_tensor(matrix):
+            return arrays.parts_of("the matrix", matrix.crow_indices(), matrix.col_indices())
     raise UserError(
         f"expected a matrix in CSR format, not {type(matrix).__name__}: convert it first, and "
         "put its edge features in the new order"

@@ -8,7 +8,8 @@ from sparsemark.cuda import runtime
 from sparsemark.cuda.sources import source_of
 from sparsemark.data.csr import Array
 from sparsemark.errors import UserError, unknown
-from sparsemark.ops.gsparse import arrays, heuristic, tuner
+from sparsemark.ops import arrays
+from sparsemark.ops.gsparse import heuristic, tuner
 from sparsemark.ops.gsparse.execution import Execution, kernels_for
 from sparsemark.ops.gsparse.language import Operator
 from sparsemark.ops.gsparse.pattern import Pattern
@@ -23,7 +24,9 @@ def schedule_for(pattern: Pattern, stage: Stage, request: Request) -> Schedule:
     if isinstance(request, Schedule):
         return request
     if isinstance(request, Mapping):
-        return heuristic.choose(pattern, stage).amended(request)
+        for_teams = request and request.get("form", "teams") == "teams"
+        base = (heuristic.for_teams if for_teams else heuristic.choose)(pattern, stage)
+        return base.amended(request)
     if request not in (choices := ("auto", "heuristic", "tuned", "plain")):
         raise unknown("schedule", request, choices)
     if request == "plain":

@@ -17,8 +17,8 @@ from sparsemark.cuda import clocks, runtime
 from sparsemark.data.draws import Draws
 from sparsemark.errors import UserError, unknown
 from sparsemark.files import fingerprint, write_json
+from sparsemark.ops.arrays import drawn, dtype_of
 from sparsemark.ops.gsparse import heuristic, lowering
-from sparsemark.ops.gsparse.arrays import drawn, dtype_of
 from sparsemark.ops.gsparse.execution import Execution, kernels_for
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.schedule import CHOICES, Schedule

@@ -15,8 +15,7 @@ from sparsemark.data.csr import (
     offset_type,
 )
 from sparsemark.errors import Unsupported, UserError
-from sparsemark.ops.graph import arrays_of
-from sparsemark.ops.gsparse import arrays
+from sparsemark.ops import arrays
 from sparsemark.ops.product import factors, gpu
 
 
@@ -26,7 +25,7 @@ def spgemm(a: Any, b: Any, device: str = "gpu") -> Any:
     A factor is a `Csr`, a SciPy or CuPy sparse matrix, or a PyTorch sparse CSR tensor. The result
     is of A's library, and in the same memory as A. If it cannot fit, a MemoryError says its size.
     """
-    xp = arrays_of(device)
+    xp = arrays.arrays_of(device)
     with arrays.callers_stream([a, b]):
         model = _in_csr(a)
         left = _arrays("A", model)
@@ -44,16 +43,13 @@ def _in_csr(matrix: Any) -> Any:
 
 def _arrays(name: str, matrix: Any) -> Csr:
     """Wherever they are, and of any types."""
-    if arrays.is_tensor(matrix) and str(matrix.layout) == "torch.sparse_csr":
+    if arrays.is_sparse_tensor(matrix):
         if matrix.requires_grad and sys.modules["torch"].is_grad_enabled():
             raise UserError(f"{name} requires a gradient, which spgemm does not record: detach it")
         if str(matrix.dtype) == "torch.bfloat16":
             raise UserError(f"{name} is bfloat16: convert it to float32 or float64")
         parts = (matrix.crow_indices(), matrix.col_indices(), matrix.detach().values())
-        indptr, indices, values = (
-            arrays.on_device(name, p) if p.is_cuda else p.numpy() for p in parts
-        )
-        found = Csr(tuple(matrix.shape), indptr, indices, values)
+        found = Csr(tuple(matrix.shape), *arrays.parts_of(name, *parts))
     elif hasattr(matrix, "tocsr"):
         found = Csr(matrix.shape, matrix.indptr, matrix.indices, matrix.data)
     elif isinstance(matrix, Csr):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsemark.cuda import host_memory, runtime, streams
+from sparsemark.cuda import budgets, runtime, streams
 from sparsemark.cuda.runtime import blocks_for
 from sparsemark.data.csr import Array, Csr, offset_type
 from sparsemark.ops.product import gpu_accumulators, result, tuner
@@ -48,7 +48,7 @@ def multiply(a: Csr, b: Csr, machine: Machine[Accumulator] | None = None) -> Pro
         check(a, b)
         return _in_one_bin(a, b, gpu_accumulators.fixed(target_of(a), "dense", 256))
     groups, products, order, offsets = analyse(a, b)
-    result.refuse_early(a, b, products, runtime.arrays(), host_memory.free_bytes)
+    result.refuse_early(a, b, products, runtime.arrays(), budgets.free_bytes)
     parts, first = [], 0
     for one in tuner.tune(groups, machine or gpu_accumulators.machine(target_of(a))):
         parts.append(_part(one, order[first : first + one.rows], b))
@@ -106,7 +106,7 @@ def _multiply(a: Csr, b: Csr, parts: list[Part], offsets: Array) -> Product:
     parts = spills + parts
     xp.cumsum(offsets, out=offsets)
     entries = int(runtime.to_host(offsets[-1:])[0])
-    c = result.allocate(entries, values_of(a).dtype, xp, host_memory.free_bytes)
+    c = result.allocate(entries, values_of(a).dtype, xp, budgets.free_bytes)
     shared = (*c, *shared)
     streams.side_by_side([part.launch(part.bin.accumulator.fill, "fill", shared) for part in parts])
     indptr = offsets.astype(offset_type(entries), copy=False)

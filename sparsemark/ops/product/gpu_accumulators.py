@@ -24,6 +24,8 @@ SPARSE = 64
 """With more columns than this for each product, scanning a bitmap costs more than sorting."""
 LEAST_SPAN = 2048
 """In a narrower piece, a block's threads would wait for each other's sums."""
+MOST_SLAB_BYTES = 1 << 28
+"""For a group's rows, as samples may overrate C."""
 FEW_ROWS = 500
 """They cannot fill the GPU with small blocks."""
 
@@ -216,10 +218,11 @@ class Chooser:
         return (by_lists and self._by_lists(group)) or self.for_any_row(group)
 
     def _suits_slab(self, group: Group) -> bool:
-        """Counting must cost more than keeping the sums, and those take no more than A or C."""
+        """Counting must cost more than keeping the sums, which should take no more than A or C."""
         cols = group.cols
         fits = cols * self._value <= self._fill_rooms[0][0] - 16
         small = cols <= 2 * max(group.distinct, group.entries)
+        small = small and group.rows * cols * self._value <= MOST_SLAB_BYTES
         return fits and small and group.products >= max(16 * cols, 1 << 14)
 
     def _by_lists(self, group: Group) -> Accumulator | None:

@@ -91,7 +91,8 @@ def tune(groups: list[Group], machine: Machine[A]) -> list[Bin[A]]:
         pieces = _pieces(group, accumulator, share, machine.cores) if accumulator.splits else 1
         if bins and (last := bins[-1]).pieces == pieces:
             loss = (last.accumulator.costs.of(group) - cost) * group.rows / machine.cores
-            if last.accumulator is accumulator or abs(loss) < machine.bin_ns:
+            takes_any = last.accumulator.least_span > 0  # Or each further row would take memory.
+            if last.accumulator is accumulator or (takes_any and abs(loss) < machine.bin_ns):
                 last.groups.append(group)
                 last.rows += group.rows
                 continue

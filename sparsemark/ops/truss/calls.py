@@ -7,7 +7,8 @@ import numpy as np
 from sparsemark.cuda import runtime
 from sparsemark.data.csr import Array, as_csr
 from sparsemark.errors import at_least
-from sparsemark.ops.graph import arrays_of, edge_ends, simple_graph
+from sparsemark.ops.arrays import arrays_of
+from sparsemark.ops.graph import edge_ends, simple_graph
 from sparsemark.ops.truss import peel
 
 

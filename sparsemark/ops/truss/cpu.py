@@ -9,7 +9,7 @@ import numba
 import numpy as np
 
 from sparsemark.data.csr import MAX_INDEX, Array
-from sparsemark.ops import triangles_cpu
+from sparsemark.ops import orient_cpu
 from sparsemark.ops.graph import Graph, edge_ends
 from sparsemark.ops.intrinsics import fetch_add
 from sparsemark.ops.truss.levels import levels_for
@@ -28,7 +28,7 @@ class Peeling:
     def __init__(self, graph: Graph, k: int | None) -> None:
         self._k = k
         self._levels = levels_for(graph, k)
-        self._starts, self._targets, rank = triangles_cpu.orient(graph)
+        self._starts, self._targets, rank = orient_cpu.orient(graph)
         self._owners = np.repeat(np.arange(len(rank), dtype=np.int32), np.diff(self._starts))
         self._lists = _undirected(self._starts, self._owners, self._targets)
         self._places = _find_edges(edge_ends(graph), rank, self._starts, self._targets)

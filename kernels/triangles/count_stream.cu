@@ -1,6 +1,7 @@
 // Counts the triangles that stream.cuh finds, in a register of each thread.
 
-#include "truss/stream.cuh"
+#include "common/block.cuh"
+#include "triangles/stream.cuh"
 
 constexpr int MIN_BLOCKS = 6;
 

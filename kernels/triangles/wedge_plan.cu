@@ -3,8 +3,8 @@
 // All writes are in order: scattering the tasks from the out-lists takes several times as long.
 
 #include "common/search.cuh"
-#include "truss/oriented.cuh"
-#include "truss/wedges.cuh"
+#include "triangles/oriented.cuh"
+#include "triangles/wedges.cuh"
 
 // Also notes each chunk's first id in `heads`, an index small enough to stay in the cache.
 extern "C" __global__ void shorten_lists(const int4* __restrict__ targets, int64 chunks,

@@ -9,7 +9,7 @@
 
 #include "common/binary_mma.cuh"
 #include "common/warp.cuh"
-#include "truss/slabs.cuh"
+#include "triangles/slabs.cuh"
 
 constexpr int ROW_GROUPS = 8;  // of eight rows, in a warp's piece
 constexpr int COLUMN_GROUPS = 4;

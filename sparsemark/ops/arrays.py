@@ -12,9 +12,16 @@ import numpy as np
 from sparsemark.cuda import runtime
 from sparsemark.data.csr import Array
 from sparsemark.data.draws import Draws
-from sparsemark.errors import UserError
+from sparsemark.errors import UserError, unknown
 
 PRECISIONS = {"float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
+
+
+def arrays_of(device: str) -> Any:
+    """NumPy or CuPy."""
+    if device not in ("gpu", "cpu"):
+        raise unknown("device", device, ["gpu", "cpu"])
+    return runtime.arrays() if device == "gpu" else np
 
 
 def drawn(draws: Draws, shape: tuple[int, ...], precision: str, stream: int) -> Array:
@@ -64,6 +71,15 @@ def on_device(name: str, value: Any) -> Array:
     torch = sys.modules["torch"]
     value = value.detach()
     return xp.from_dlpack(value.view(torch.int16) if value.dtype == torch.bfloat16 else value)
+
+
+def is_sparse_tensor(value: Any) -> bool:
+    return is_tensor(value) and str(value.layout) == "torch.sparse_csr"
+
+
+def parts_of(name: str, *parts: Any) -> list[Array]:
+    """A sparse tensor's parts as arrays, in the memory that they are in."""
+    return [on_device(name, part) if part.is_cuda else part.numpy() for part in parts]
 
 
 def callers_stream(values: Iterable[object]) -> AbstractContextManager:

@@ -2,8 +2,8 @@
 //
 // Macros: OFFSET, the type of `indptr`; SPAN, the entries of one block.
 
+#include "common/block.cuh"
 #include "common/search.cuh"
-#include "common/warp.cuh"
 
 // Whether a matrix is a simple graph as it stands: valid, with ascending rows, no diagonal, and the
 // mirror image of each entry. Entries above the diagonal seek their images; if those found are half

@@ -7,9 +7,9 @@
 //
 // Macros: OFFSET, the type of the input's offsets; CHUNK; IN_LISTS; SPAN, the entries of one block.
 
+#include "common/block.cuh"
 #include "common/search.cuh"
-#include "common/warp.cuh"
-#include "truss/oriented.cuh"
+#include "triangles/oriented.cuh"
 
 constexpr int CLASS_BITS = 1;  // Degrees that agree in this many bits after the first are tied.
 constexpr int LABEL_BITS = 24;

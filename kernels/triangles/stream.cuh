@@ -9,7 +9,7 @@
 #pragma once
 
 #include "common/warp.cuh"
-#include "truss/sets.cuh"
+#include "triangles/sets.cuh"
 
 constexpr int MAX_BITMAP_ROUNDS = 2;  // A tile that needs more tablefuls of bitmaps is hashed.
 constexpr int MIN_SPREAD = 2;         // Table words for each slot of a hashed list.

@@ -4,7 +4,7 @@
 // returns a bit for each, and tells a tally (see stream.cuh) where in the table it met them.
 #pragma once
 
-#include "truss/wedges.cuh"
+#include "triangles/wedges.cuh"
 
 struct Lists {
   const int32* __restrict__ starts;

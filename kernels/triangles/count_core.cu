@@ -6,7 +6,8 @@
 //
 // Macros: CHUNK; TILE; MAX_CORE.
 
-#include "truss/core.cuh"
+#include "common/block.cuh"
+#include "triangles/core.cuh"
 
 extern "C" __global__ void build_core(const int32* __restrict__ starts,
                                       const int32* __restrict__ targets, int64 vertices, int64 core,

@@ -1,8 +1,8 @@
 // Counts triangles the plain way: a thread takes one oriented edge and merges the out-lists of its
 // two ends, both in global memory. Needs lists without padding (CHUNK = 1 in orient.cu).
 
+#include "common/block.cuh"
 #include "common/search.cuh"
-#include "common/warp.cuh"
 
 extern "C" __global__ void count_by_merging(const int32* __restrict__ starts,
                                             const int32* __restrict__ targets,
