@@ -15,6 +15,8 @@ from sparsemark.ops.graph import Graph
 from sparsemark.ops.orient import orient
 
 SLAB_WORDS = 4
+ENOUGH_BYTES = 32 << 20
+"""Pieces of this size keep the GPU busy."""
 STREAM_BYTES_AN_EDGE = 32
 STREAM_BYTES_A_VERTEX = 128
 """At least what a graph, its orientation and the plan for streaming take at once."""
@@ -32,7 +34,7 @@ class Matrices:
     """With a `budget` in bytes the graph is on the host, and else on the GPU.
 
     A graph too large for half the budget is oriented on the host, and built from its lists alone.
-    Those of its arrays that do not fit in that half stay there.
+    Those of its arrays that would leave too little room for pieces stay there.
     """
 
     def __init__(self, graph: Graph, budget: int | None) -> None:
@@ -51,14 +53,15 @@ class Matrices:
             starts, targets, _ = orient_cpu.orient(graph)
             self._stream, self._kernels = (), runtime.Kernels("clique/build_search.cu")
             self._lay_out(np.diff(starts), np)
+            for_pieces = max(budget // 4, min(budget // 2, ENOUGH_BYTES + 4 * self.least_bytes()))
             placed, self.bytes = [], 0
-            for array in (self._row_starts, self._word_starts, targets):
-                fits = 2 * (self.bytes + array.nbytes) <= budget
+            for array in (self._row_starts, targets, self._word_starts):  # The most read first.
+                fits = self.bytes + array.nbytes <= budget - for_pieces
                 self.bytes += array.nbytes * fits
                 placed.append(
                     xp.asarray(array) if fits else host_memory.mapped(host_memory.pinned(array))
                 )
-            self._starts, self._targets = tuple(placed[:2]), placed[2]
+            self._starts, self._targets = (placed[0], placed[2]), placed[1]
 
     def _lay_out(self, sizes: Array, xp: Any) -> None:
         self._xp, self.largest = xp, int(sizes.max()) if len(sizes) else 0

@@ -20,10 +20,10 @@ Product = tuple[Csr, list[Bin[Accumulator]]]
 
 WIDE = 0.6
 """Rows that span this share of C's columns are taken to span all."""
-
 SMALL_COLUMNS = 1 << 14
 SMALL_CELLS = 80 << 20
 SMALL_ENTRIES = 1 << 19
+
 _compiled: set[Accumulator] = set()
 
 
