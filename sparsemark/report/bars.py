@@ -31,7 +31,7 @@ def speedup(comparison: Comparison, spec: FigureSpec) -> Figure:
     column, _ = measures(spec.with_plan)
     values = np.append(rows[column][rows.best & rows.variant.isin(variants)].dropna(), 1)
     room = 1.15 * (values.max() / values.min() + 1) ** 0.3  # For the labels.
-    low, high = values.min() / (room**1.6 if values.min() < 1 else 1.1), values.max() * room
+    low, high = values.min() / (room**2 if values.min() < 1 else 1.1), values.max() * room
     for ax, (title, group) in zip(axes, facets, strict=True):
         _speedup_panel(ax, group, variants, spec.with_plan)
         ax.set(title=title, yscale="log", ylim=(low, high))
@@ -50,21 +50,22 @@ def _speedup_panel(ax: Axes, rows: pd.DataFrame, variants: list[str], with_plan:
     datasets, mean = list(rows.dataset.unique()), means(rows, with_plan)
     best = fastest(rows, ["dataset", "variant"], time).set_index(["dataset", "variant"])
     width = 0.8 / len(variants)
-    labelled = len(variants) * (len(datasets) + 1) <= MOST_LABELLED_BARS
+    bars = len(variants) * (len(datasets) + 1)
+    labelled = bars <= MOST_LABELLED_BARS
 
     def mark(x: float, y: float, text: str, down: bool = False) -> None:
+        turn = 90 if bars > 10 or y == 1 else 0
         place: dict[str, Any] = {
-            "xytext": (0, -1.5 if down else 1.5),
+            "xytext": (0.5 * bool(turn), -1.5 if down else 1.5),  # Digits have no descenders.
             "va": "top" if down else "bottom",
         }
-        turn = 90 if len(variants) * (len(datasets) + 1) > 10 or y == 1 else 0
         ax.annotate(
             text,
             (x, y),
             textcoords="offset points",
             ha="center",
             rotation=turn,
-            fontsize=style.SMALL,
+            fontsize=style.SMALL - (bars > 20),
             **place,
         )
 
@@ -98,16 +99,8 @@ def _speedup_panel(ax: Axes, rows: pd.DataFrame, variants: list[str], with_plan:
             bar(len(datasets) + shift, index, found.value, (found.low, found.high), found.checked)
 
     cells = next((found.cells for found in mean.values()), 0)
-    if ax.get_subplotspec().is_last_row() or cells != len(datasets):  # type: ignore[union-attr]
-        ax.text(
-            len(datasets),
-            1,
-            f"n={cells}",
-            transform=ax.get_xaxis_transform(),
-            ha="center",
-            va="bottom",
-            fontsize=style.SMALL,
-        )
+    above: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "bottom"}
+    ax.text(len(datasets), 1, f"n={cells}", fontsize=style.SMALL, **above)
     ax.axhline(1, color="black", linewidth=0.6)
     ax.axvline(len(datasets) - 0.5, color="0.6", linewidth=0.5, linestyle=":")
     names = [*map(style.short, datasets), "geometric mean"]

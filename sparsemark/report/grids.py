@@ -50,6 +50,8 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     facets = list(style.groups(rows, [n for n in ["dataset", *comparison.parameters] if n != x]))
     figure, axes = style.panels(len(facets), 2, 1.2 if len(facets) > 1 else 1.7)
     lines, stars = {}, []
+    # Nothing lies between names or between seeds, so no line joins them.
+    joined = x != "seed" and bool(pd.to_numeric(pd.Series(levels), errors="coerce").notna().any())
     for ax, (title, group) in zip(axes, facets, strict=True):
         failures: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for index, variant in enumerate(variants):
@@ -61,6 +63,7 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
             level = unconstrained or best[x].isna().all()
             best = best.iloc[[0] * len(levels)] if level else best.set_index(x).reindex(levels)
             look: dict[str, Any] = style.line_style(index) | ({"marker": ""} if level else {})
+            look |= {} if joined or level else {"linestyle": ""}
             (lines[variant],) = ax.plot(range(len(levels)), best[shown], **look)
             if unconstrained:
                 labels[variant] = f"{_label(comparison, rows, variant, [x])}, unconstrained"
@@ -87,11 +90,13 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
         if not spec.value and group[time].notna().any():
             ax.set_yscale("log")
             low, high = ax.get_ylim()
-            ax.set_ylim(low / 1.2 * (low / high) ** (0.2 * bool(failures)), high * 1.2)
+            low, high = low / 1.2, high * 1.2
+            for_marks = (0.2 if level_text else 0.7) * bool(failures)
+            ax.set_ylim(low * (low / high) ** for_marks, high)
             style.plain_log_ticks(ax.yaxis, *ax.get_ylim())
         ax.grid(axis="y")
     for ax in axes[-2:]:
-        ax.set_xlabel(x)
+        ax.set_xlabel(style.axis_name(x))
     of_time = "Time with plan (ms)" if spec.with_plan else "Time (ms)"
     figure.supylabel(spec.value.replace("_", " ").capitalize() if spec.value else of_time)
     if stars:
@@ -165,9 +170,9 @@ def heatmap(comparison: Comparison, spec: FigureSpec) -> Figure:
         ax.set_yticks(range(len(ys)), [style.short(level) for level in ys])
         ax.set(title=title, ylim=(len(ys) - 0.5, -0.5))
     for ax in axes[-across:]:
-        ax.set_xlabel(x)
+        ax.set_xlabel(style.axis_name(x))
     if y != "dataset":
-        figure.supylabel(y)
+        figure.supylabel(style.axis_name(y))
     _scale(figure, axes, mesh, comparison.title(spec.with_plan), values)
     style.footnote(figure, comparison.rows)
     return figure

@@ -14,6 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 COLUMN_INCHES = 3.4
 SMALL = 5.5
 UNSET = "none"
+UNITS = {"gib": "GiB", "kib": "KiB", "ms": "ms"}
 
 RC: Any = {
     "font.size": 6.5,
@@ -85,8 +86,14 @@ def number(value: float, digits: int = 2) -> str:
     """So many digits, but three from 1 to 2, where they matter most. Never an exponent."""
     if value == 0:
         return "0"
-    decimals = digits - 1 - math.floor(math.log10(value)) + (digits == 2 and 1 <= value < 2)
+    digits += digits == 2 and 1 <= value < 1.995
+    decimals = digits - 1 - math.floor(math.log10(float(f"{value:.{digits}g}")))
     return f"{value:.{max(0, decimals)}f}"
+
+
+def axis_name(column: str) -> str:
+    stem, _, ending = column.rpartition("_")
+    return f"{stem} ({UNITS[ending]})" if stem and ending in UNITS else column
 
 
 def short(name: object, length: int = 22) -> str:
@@ -127,7 +134,7 @@ def groups(rows: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.Data
         lines = [next(parts)]
         for part in parts:
             joined = f"{lines[-1]}, {part}"
-            lines[-1:] = [joined] if len(joined) <= 30 else [f"{lines[-1]},", part]
+            lines[-1:] = [joined] if len(joined) <= 26 else [f"{lines[-1]},", part]
         yield "\n".join(lines), group
 
 
