@@ -17,6 +17,7 @@ import scipy.sparse
 import sparsemark
 from sparsemark import ops
 from sparsemark.cuda import runtime
+from sparsemark.data.csr import from_edges, from_keys, pack
 from sparsemark.data.sources import parse
 from sparsemark.harness.cases import expand
 from sparsemark.harness.catalog import Catalog
@@ -25,37 +26,29 @@ from sparsemark.harness.sampling import Timing
 from sparsemark.harness.worker import Bench
 
 
-def pattern(rows, cols, shape):
-    return scipy.sparse.coo_array((np.ones(len(rows), np.float32), (rows, cols)), shape).tocsr()
-
-
-def graph(nodes, u, v):
-    return pattern(np.r_[u, v], np.r_[v, u], (nodes, nodes))
-
-
 def road(side=1400):
     """A grid that has lost a third of its edges, and has some diagonals."""
     random, points = np.random.default_rng(0), np.arange(side * side).reshape(side, side)
     starts = points[:-1, :-1].ravel()
     kept = [starts[random.random(len(starts)) < share] for share in (0.68, 0.68, 0.05)]
     ends = [own + step for own, step in zip(kept, (1, side, side + 1), strict=True)]
-    return graph(side * side, np.concatenate(kept), np.concatenate(ends))
+    return from_edges(side * side, np.concatenate(kept), np.concatenate(ends))
 
 
 def star(nodes):
-    return graph(nodes, np.zeros(nodes - 1, int), np.arange(1, nodes))
+    return from_edges(nodes, np.zeros(nodes - 1, int), np.arange(1, nodes))
 
 
 def rectangle(rows, cols, entries):
     random = np.random.default_rng(0)
     places = (random.integers(size, size=entries) for size in (rows, cols))
-    return pattern(*places, (rows, cols))
+    return from_keys((rows, cols), pack(*places))
 
 
 SHAPES = {
     "road": road,
     "star": partial(star, 10**6),
-    "block": lambda: graph(2048, *np.triu_indices(2048, 1)),
+    "block": lambda: from_edges(2048, *np.triu_indices(2048, 1)),
     "long": partial(rectangle, 200, 2 * 10**6, 4 * 10**6),
     "weak": "communities:nodes=200000,edges=3000000,count=300,inside=0.2",
     "tiny": "rmat:scale=5,degree=3",
@@ -88,7 +81,7 @@ FOLDER = tempfile.TemporaryDirectory()
 @cache
 def dataset(shape):
     if not isinstance(source := SHAPES[shape], str):
-        matrix, source = source(), f"{FOLDER.name}/{shape}.npz"
+        matrix, source = source().to_scipy(), f"{FOLDER.name}/{shape}.npz"
         scipy.sparse.save_npz(source, matrix, compressed=False)
     return parse(source), sparsemark.load(source, data=FOLDER.name)
 

@@ -13,7 +13,7 @@ import pandas as pd
 from sparsemark.errors import UserError
 from sparsemark.report import provenance, tables
 from sparsemark.report.speedups import FEWEST_FOR_INTERVAL, resampled_medians
-from sparsemark.report.style import number
+from sparsemark.report.style import case_name, number
 from sparsemark.report.summary import aligned
 
 Run = dict[str, tables.Table]
@@ -51,7 +51,7 @@ class Change:
     high: float | None = None
 
     def fields(self) -> tuple[str, ...]:
-        case = " ".join([self.variant, *(f"{n}={value}" for n, value in self.settings.items())])
+        case = case_name(self.variant, self.settings)
         numbers = (number(x, 3) if x else "" for x in (self.a_ms, self.b_ms, self.ratio))
         interval = f"{number(self.low, 3)}–{number(self.high, 3)}" if self.low and self.high else ""
         named = (self.verdict, self.experiment, self.dataset, case)

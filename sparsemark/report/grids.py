@@ -98,7 +98,7 @@ def sweep(comparison: Comparison, spec: FigureSpec) -> Figure:
     for ax in axes[-2:]:
         ax.set_xlabel(style.axis_name(x))
     of_time = "Time with plan (ms)" if spec.with_plan else "Time (ms)"
-    figure.supylabel(spec.value.replace("_", " ").capitalize() if spec.value else of_time)
+    figure.supylabel(style.value_name(spec.value) if spec.value else of_time)
     if stars:
         lines[""], labels[""] = Line2D([], [], color="white", **STAR), "its own choice"
     style.legend(figure, list(lines.values()), list(labels.values()))

@@ -60,7 +60,7 @@ def _scatter(ax: Axes, rows: pd.DataFrame, comparison: Comparison, spec: FigureS
     ax.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
     ax.grid(axis="y")
     if spec.value:
-        ax.set_ylabel(spec.value.replace("_", " ").capitalize())
+        ax.set_ylabel(style.value_name(spec.value))
         return
     low, high = min([1, *best[column]]) / 1.3, max([1, *best[column]]) * 1.3
     ax.set(ylim=(low, high), yscale="log", ylabel="Speedup" + " with plan" * spec.with_plan)

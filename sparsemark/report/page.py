@@ -28,7 +28,7 @@ def _section(results: Path, about: Description, comparison: Comparison) -> dict[
     rows = comparison.rows
     settings = [*comparison.parameters, *about.options]
     cases = [
-        " ".join([row["variant"], *(f"{n}={row[n]}" for n in settings if pd.notna(row[n]))])
+        style.case_name(row["variant"], {n: row[n] for n in settings if pd.notna(row[n])})
         for row in rows[["variant", *settings]].to_dict("records")
     ]
     rows = rows.assign(case=cases)

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -94,6 +94,14 @@ def number(value: float, digits: int = 2) -> str:
 def axis_name(column: str) -> str:
     stem, _, ending = column.rpartition("_")
     return f"{stem} ({UNITS[ending]})" if stem and ending in UNITS else column
+
+
+def value_name(column: str) -> str:
+    return column.replace("_", " ").capitalize()
+
+
+def case_name(variant: str, settings: Mapping[str, object]) -> str:
+    return " ".join([variant, *(f"{name}={value}" for name, value in settings.items())])
 
 
 def short(name: object, length: int = 22) -> str:

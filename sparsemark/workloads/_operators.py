@@ -19,7 +19,7 @@ from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.program import Program, Request
 from sparsemark.ops.gsparse.schedule import CHOICES
 from sparsemark.ops.gsparse.search import SEARCHES
-from sparsemark.ops.gsparse.stages import ITEM_BYTES, Shape, result_shape, stages_of
+from sparsemark.ops.gsparse.stages import ITEM_BYTES, Shape, Stage, result_shape, stages_of
 from sparsemark.ops.gsparse.tasks import cut
 from sparsemark.workloads import _reference
 
@@ -47,6 +47,10 @@ class Setting:
     shapes: Mapping[str, Shape]
     """In the order of a run's arguments."""
     precision: str
+
+    @property
+    def last_stage(self) -> Stage:
+        return stages_of(self.operator, self.shapes, self.precision)[-1]
 
     def only(self, *operators: Operator) -> None:
         """For a baseline that is not general."""
@@ -91,10 +95,11 @@ def prepare(
         name: drawn(draws, (counts[name[0]], *shape), precision, stream)
         for stream, (name, shape) in enumerate(shapes.items(), 1)
     }
-    feature = result_shape(stages_of(operator, shapes, precision)[-1], shapes)
+    setting = Setting(matrix, operator, shapes, precision)
+    feature = result_shape(setting.last_stage, shapes)
     out = xp.empty((counts["v" if operator.reducer else "e"], *feature), dtype_of(precision))
     judge = _reference.judge_of(matrix, operator, operands, out, xp)
-    setting, arguments = Setting(matrix, operator, shapes, precision), tuple(operands.values())
+    arguments = tuple(operands.values())
     valued = replace(matrix, values=operands["e"] if shapes.get("e") == () else None)
     offer = partial(Offer, valued, operands=operands)
     return Problem(setting, arguments, out, judge, "fp64 reference", offer=offer)
@@ -137,17 +142,15 @@ def scheduled(setting: Setting, **options: Any) -> Run:
 
 
 def ablated(setting: Setting, without: str) -> Run:
-    stage = stages_of(setting.operator, setting.shapes, setting.precision)[-1]
     pattern = Matrix(setting.matrix).pattern
-    if (form := heuristic.choose(pattern, stage).form) != "teams":
+    if (form := heuristic.choose(pattern, setting.last_stage).form) != "teams":
         raise Unsupported(f"auto takes the form {form} here, which has none of these techniques")
     return _planned(setting, pattern, ABLATIONS[without])
 
 
 def tune(setting: Setting, search: str, percent: int, trial: int, start: str) -> tuner.Tuning:
-    stage = stages_of(setting.operator, setting.shapes, setting.precision)[-1]
     return tuner.tune(
-        Matrix(setting.matrix).pattern, stage, search, percent, trial, start == "auto"
+        Matrix(setting.matrix).pattern, setting.last_stage, search, percent, trial, start == "auto"
     )
 
 

@@ -37,6 +37,18 @@ def kernels_for(
     return runtime.Kernels(file, prelude, BLOCK=schedule.block, SHARED_BYTES=shared)
 
 
+def _work_of(pattern: Pattern, stage: Stage, schedule: Schedule, tasks: Tasks) -> tuple:
+    """The main kernel's arguments before its operands."""
+    count, unread = len(tasks.rows), tasks.piece_rows
+    if schedule.form == "packed":
+        return tasks.table, pattern.indices, pattern.indptr, count
+    marks = Marks(pattern.indices, unread, unread)
+    if schedule.tile_kib and pattern.entries:
+        marks = mark(pattern, tasks, schedule.panel, tile_rows(pattern, stage, schedule))
+    tiles = (marks.tile_starts, marks.tile_sources)
+    return tasks.table, marks.indices, tasks.piece_rows, *tiles, count, schedule.slicing
+
+
 class Execution:
     def __init__(
         self, pattern: Pattern, stage: Stage, schedule: Schedule, tasks: Tasks | None = None
@@ -49,23 +61,9 @@ class Execution:
         if schedule.form == "dense":
             return
         self.tasks = tasks = tasks or tasks_of(pattern, schedule)
-        count, unread = len(tasks.rows), tasks.piece_rows
-        marks = Marks(pattern.indices, unread, unread)
-        if schedule.tile_kib and pattern.entries:
-            marks = mark(pattern, tasks, schedule.panel, tile_rows(pattern, stage, schedule))
-        tiles = (marks.tile_starts, marks.tile_sources)
-        self._work: tuple = (
-            tasks.table,
-            marks.indices,
-            tasks.piece_rows,
-            *tiles,
-            count,
-            schedule.slicing,
-        )
-        if schedule.form == "packed":
-            self._work = (tasks.table, pattern.indices, pattern.indptr, count)
+        self._work = _work_of(pattern, stage, schedule, tasks)
         slices = stage.heads if stage.dot else blocks_for(stage.width, schedule.slice)
-        self._blocks = blocks_for(count, schedule.panel) * slices
+        self._blocks = blocks_for(len(tasks.rows), schedule.panel) * slices
 
         vectors, split_rows = blocks_for(stage.width, schedule.vector), len(tasks.piece_starts) - 1
         size = len(tasks.piece_rows) * vectors * lowering.partial_bytes(stage, schedule)

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -25,6 +25,14 @@ class Clusters:
     """For each row. None: all rows form one cluster."""
     inside: float = 0.0
     """The share of the entries that stay in their row's cluster."""
+
+
+class Survey(NamedTuple):
+    longest: int
+    local: float
+    """The share of the sampled entries that are near the diagonal."""
+    in_twins: float
+    """The share that are in a row with the pattern of the one before."""
 
 
 class Pattern:
@@ -80,20 +88,20 @@ class Pattern:
         return runtime.to_host(found).tolist(), max(blocks * runtime.BLOCK, 1)
 
     @cached_property
-    def _survey(self) -> tuple[list[int], int]:
-        return self._surveyed("survey_rows", 3, self.cols)
+    def _survey(self) -> Survey:
+        (longest, local, in_twins), samples = self._surveyed("survey_rows", 3, self.cols)
+        return Survey(longest, local / samples, in_twins / samples)
 
     @property
     def longest(self) -> int:
-        return self._survey[0][0]
+        return self._survey.longest
 
     @cached_property
     def checksum(self) -> str:
         """Of a sample. A clash costs only speed: any schedule suits any pattern."""
         parts = (array[:: 1 + len(array) // SAMPLES] for array in (self.indptr, self.indices))
-        return hashlib.sha256(b"".join(runtime.to_host(p).tobytes() for p in parts)).hexdigest()[
-            :16
-        ]
+        sample = b"".join(runtime.to_host(part).tobytes() for part in parts)
+        return hashlib.sha256(sample).hexdigest()[:16]
 
     def count_of(self, operand: str) -> int:
         """The length of an operand's first axis."""
@@ -102,8 +110,7 @@ class Pattern:
     @property
     def banded(self) -> bool:
         """Whether the rows' own order is local already, as in a mesh."""
-        (_, local, _), samples = self._survey
-        return not self.entries or local > 0.8 * samples
+        return not self.entries or self._survey.local > 0.8
 
     @cached_property
     def twins(self) -> Array:
@@ -116,8 +123,7 @@ class Pattern:
     @property
     def twin_run(self) -> float:
         """How many adjacent rows share a pattern, on average over the entries."""
-        (_, _, twins), samples = self._survey
-        return 1 / max(1 - twins / samples, 1 / 64)
+        return 1 / max(1 - self._survey.in_twins, 1 / 64)
 
     @cached_property
     def clusters(self) -> Clusters:
