@@ -7,6 +7,7 @@ import sys
 import time
 
 import pandas as pd
+import psutil
 import yaml
 
 from tests.conftest import ROOT
@@ -26,6 +27,16 @@ def wait_for(condition, process=None):
         assert time.monotonic() < deadline
         assert process is None or process.poll() is None, process.communicate()
         time.sleep(0.02)
+
+
+def wait_until_ended(processes):
+    def runs(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    wait_for(lambda: not any(map(runs, processes)))
 
 
 class Project:

@@ -12,17 +12,7 @@ import pytest
 from sparsemark import UserError, progress
 from sparsemark.data.sources import parse
 from sparsemark.pipeline.attempts import Attempts
-from tests.project import experiment, wait_for
-
-
-def alive(processes):
-    def runs(process):
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return [process for process in processes if runs(process)]
+from tests.project import experiment, wait_for, wait_until_ended
 
 
 def interrupt(project, when, how):
@@ -37,7 +27,7 @@ def interrupt(project, when, how):
         output = "".join(run.communicate(timeout=120))
     finally:
         run.kill()
-    wait_for(lambda: not alive(processes))
+    wait_until_ended(processes)
     assert run.returncode
     return output
 

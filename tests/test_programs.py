@@ -15,7 +15,7 @@ from sparsemark.harness.job import Job, run_job
 from sparsemark.harness.programs import Program
 from sparsemark.harness.sampling import Timing
 from tests.conftest import HAS_GPU, ROOT, needs_gpu
-from tests.project import experiment, wait_for
+from tests.project import experiment, wait_for, wait_until_ended
 
 RIVAL = (sys.executable, str(ROOT / "tests/rival.py"))
 
@@ -134,11 +134,10 @@ def test_a_hanging_program_is_ended_with_its_children_and_files(project):
     wait_for((project.folder / "hanging").exists, job)
     pid, matrix = (project.folder / "hanging").read_text().split()
     assert Path(matrix).exists()
+    sleeping = psutil.Process(int(pid))
     job.kill()
     job.communicate(timeout=60)
-    wait_for(
-        lambda: not psutil.pid_exists(int(pid)) or psutil.Process(int(pid)).status() == "zombie"
-    )
+    wait_until_ended([sleeping])
     assert not Path(matrix).exists()
 
 

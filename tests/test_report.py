@@ -2,7 +2,6 @@ import math
 import re
 import shutil
 import subprocess
-from dataclasses import replace
 
 import matplotlib
 import pandas as pd
@@ -41,8 +40,8 @@ def row(dataset, variant, ms, plan_ms=0.0, tile=None, **more):
     return case | outcome | {"tile": tile, "check": "exact", "device": "GPU A"} | more
 
 
-def table(*rows, baselines=("base",)):
-    return tables.from_rows(Description("e", "w", ["k"], ["tile"], list(baselines), FIGURES), rows)
+def table(*rows, baselines=("base",), name="e", figures=FIGURES):
+    return tables.from_rows(Description(name, "w", ["k"], ["tile"], list(baselines), figures), rows)
 
 
 def test_the_baseline_gets_its_best_setting_with_and_without_the_plan():
@@ -267,12 +266,9 @@ def test_with_many_data_sets_a_sweep_still_draws_its_value():
 
 
 def test_a_name_used_for_numbers_and_for_texts_loses_no_table(tmp_path):
-    mixed = table(row("a", "base", 1, note=1), row("a", "x", 1, note="one"))
-    other = table(row("a", "base", 1, k="three", note=[1.0]))
-    other = replace(other, description=replace(other.description, experiment="f", figures=[]))
-    build.build(
-        tmp_path, [replace(mixed, description=replace(mixed.description, figures=[])), other]
-    )
+    mixed = table(row("a", "base", 1, note=1), row("a", "x", 1, note="one"), figures=[])
+    other = table(row("a", "base", 1, k="three", note=[1.0]), name="f", figures=[])
+    build.build(tmp_path, [mixed, other])
     joint = pd.read_parquet(tmp_path / "timings.parquet")
     assert (list(joint.k), list(joint.note)) == (["3", "3", "three"], ["1", "one", "[1.0]"])
 
@@ -284,8 +280,7 @@ HOSTILE = ["[1] a_b & c%", r"\input{/x} $^~#", "*naïve 图", "a-b", "a b"]
 def test_the_latex_compiles_and_quotes_the_numbers(tmp_path):
     times = {"base": 8, "my_x": 2, "y": "oom"}
     rows = [row(d, v, ms, k=k) for d in HOSTILE for k in (3, 4) for v, ms in times.items()]
-    own = table(*rows)
-    build.build(tmp_path, [replace(own, description=replace(own.description, figures=[]))])
+    build.build(tmp_path, [table(*rows, figures=[])])
 
     def compiled(name):
         command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", name]
