@@ -5,6 +5,7 @@
 // the entries' own. The generated operator comes before this file.
 
 #include "common/search.cuh"
+#include "common/vectors.cuh"
 #include "gsparse/gather.cuh"
 
 constexpr int STEP = 8;
@@ -12,9 +13,7 @@ constexpr int ACROSS = 16;  // Threads along each side.
 constexpr int LOADS = SIDE * STEP / BLOCK;
 static_assert(BLOCK == ACROSS * ACROSS && SIDE == 8 * ACROSS && OPERANDS == 2);
 
-struct alignas(16) Four {
-  float at[4];
-};
+struct alignas(16) Four : Floats<4> {};
 
 // One operand's part of a step, by column and then by node.
 struct Panel {

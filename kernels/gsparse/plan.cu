@@ -2,8 +2,8 @@
 //
 // Macros: OFFSET, the type of `indptr`.
 
+#include "common/block.cuh"
 #include "common/search.cuh"
-#include "common/warp.cuh"
 #include "gsparse/task.cuh"
 
 constexpr float FREE_SHARE = 1.0f / 32;  // A cluster may hold this share of entries unpunished.
@@ -92,13 +92,6 @@ __device__ inline int2 sampled(const OFFSET* indptr, const int32* indices, int64
   return make_int2(segment_of(indptr, 0, rows - 1, entry), indices[entry]);
 }
 
-__device__ inline void tally(uint64* total, uint64 own) {
-  own = warp_sum(own);
-  if (lane_id() == 0) {
-    atomicAdd(total, own);
-  }
-}
-
 // Finds the longest row, and how many sampled entries are local, and in a twin row.
 extern "C" __global__ void survey_rows(const OFFSET* indptr, const int32* indices, int64 rows,
                                        int64 cols, uint64* found) {
@@ -111,8 +104,9 @@ extern "C" __global__ void survey_rows(const OFFSET* indptr, const int32* indice
     atomicMax(found, uint64(longest));
   }
   const auto [row, column] = sampled(indptr, indices, rows);
-  tally(found + 1, fabsf(float(row) / rows - float(column) / cols) <= NEAR);
-  tally(found + 2, is_twin(indptr, indices, row));
+  add_block_sum(found + 1, fabsf(float(row) / rows - float(column) / cols) <= NEAR);
+  __syncthreads();
+  add_block_sum(found + 2, is_twin(indptr, indices, row));
 }
 
 // Counts the sampled entries that stay in their row's cluster, and sums those clusters' volumes.
@@ -120,8 +114,9 @@ extern "C" __global__ void survey_clusters(const OFFSET* indptr, const int32* in
                                            const int32* labels, const uint64* volumes,
                                            uint64* found) {
   const auto [row, column] = sampled(indptr, indices, rows);
-  tally(found, labels[row] == labels[column]);
-  tally(found + 1, volumes[labels[row]]);
+  add_block_sum(found, labels[row] == labels[column]);
+  __syncthreads();
+  add_block_sum(found + 1, volumes[labels[row]]);
 }
 
 // Replaces the indices that their panel's tile holds by the complements of their slots. A tile is
