@@ -15,7 +15,7 @@ import numpy as np
 import scipy.sparse
 
 import sparsemark
-from sparsemark import ops
+from sparsemark import gnn, ops
 from sparsemark.cuda import runtime
 from sparsemark.data.csr import from_edges, from_keys, pack
 from sparsemark.data.sources import parse
@@ -89,7 +89,7 @@ def dataset(shape):
 def ratios(workload, shape, parameters, baselines):
     source, stored = dataset(shape)
     setup = Setup(Catalog(), workload, stored.folder, source, 0, {}, Timing(0.005, 0.05))
-    bench, times = Bench(setup, Path(FOLDER.name)), []
+    bench, ours, theirs = Bench(setup, Path(FOLDER.name)), [], []
     for case in expand(bench.workload, parameters, {**baselines, "auto": {}}):
         try:
             row = {name: value for part in bench.measure(case) for name, value in part.items()}
@@ -99,12 +99,21 @@ def ratios(workload, shape, parameters, baselines):
             assert case.variant != "auto"
             continue
         assert row["status"] == "ok" and row["check"] != "none", (shape, case, row)
+        times = ours if case.variant == "auto" else theirs
         times.append((row["run_ms"], row["run_ms"] + row["plan_ms"]))
-    return " / ".join(f"{x:.2f}" for x in np.min(times[:-1], 0) / times[-1]) if times else ""
+    return " / ".join(f"{x:.2f}" for x in np.min(theirs, 0) / ours[0]) if theirs else ""
+
+
+def train(make, matrix, features):
+    nodes = np.arange(len(features))
+    return make(
+        gnn.Network("sage", [64, 256, 256, 8]), matrix, features, nodes % 8, nodes[::10]
+    ).epoch()
 
 
 def calls(shape):
-    """From SciPy's matrix to the answer on the host; for spmm, on the GPU with a kept plan."""
+    """From SciPy's matrix to the answer on the host, or to a new trainer's first loss. spmm stays
+    on the GPU, with a kept plan."""
     matrix, xp = dataset(shape)[1].matrix.to_scipy().copy(), runtime.arrays()
     kept, x = ops.Matrix(matrix), xp.ones((matrix.shape[1], 100), np.float32)
     found = {"spmm": lambda: (ops.spmm(kept, "u", u=x), runtime.current_stream().synchronize())}
@@ -116,7 +125,11 @@ def calls(shape):
         found["ktruss"] = partial(ops.ktruss, matrix, 4)
         found["trussness"] = partial(ops.trussness, matrix)
         found["kclique"] = partial(ops.count_cliques, matrix, 4)
-    timed = ((name, timeit.repeat(call, number=1, repeat=6)[1:]) for name, call in found.items())
+    if shape not in ("long", "large"):
+        features = np.random.default_rng(0).random((matrix.shape[0], 64), np.float32)
+        found["gnn_full"] = partial(train, gnn.full_trainer, matrix, features)
+        found["gnn_sampled"] = partial(train, gnn.sampled_trainer, matrix, features)
+    timed = ((name, timeit.repeat(call, number=1, repeat=4)[1:]) for name, call in found.items())
     return ", ".join(f"{name} {1e3 * np.median(seconds):.3g}" for name, seconds in timed)
 
 
