@@ -103,6 +103,17 @@ def test_nvrtc_compiles_the_templates(precision, architecture):
     assert files == TEMPLATES
 
 
+@pytest.mark.parametrize(("terms", "unroll"), [(1, 1), (1, 4), (40, 2)])
+def test_attention_keeps_its_state_in_registers(terms, unroll):
+    """Local memory would slow the plain schedule, which is a baseline, and long messages."""
+    operator = language.attention(language.GAT_SCORE, " + ".join(["u * u"] * terms))
+    (stage,) = stages_of(operator, {"u": (4, 32), "u_score": (4,), "v_score": (4,)}, "fp32")
+    layout = lowering.Layout("int32", (True,) * 4, 0)
+    prelude = lowering.prelude(stage, Schedule(unroll=unroll).fitted(stage), layout)
+    flags = (*sources.compile_flags({"BLOCK": 256}), "-Xptxas=-warn-lmem-usage", "-Xptxas=-Werror")
+    compile_with_nvrtc(sources.source_of("gsparse/spmm.cu", prelude), flags, 90)
+
+
 @pytest.mark.parametrize(
     ("architecture", "target"),
     [

@@ -91,14 +91,16 @@ class Schedule:
         return self.lanes // self.unroll if short else 1
 
     def sharing(self, stage: Stage) -> int:
-        """The lanes that divide a head's scores among them: see spmm.cu."""
+        """The lanes that divide a head's scores among them: see spmm.cu. With one gather in flight,
+        or flights that are not unrolled, the compiler would keep the weights in local memory."""
+        unrolled = self.unroll > 1 and self.unrolled_flights(stage) * self.unroll == self.lanes
+        if stage.operator.score is None or not unrolled:
+            return 1
         lanes = (
             self.lanes if stage.heads == 1 else math.gcd(self.lanes, stage.columns // self.vector)
         )
         held = self.twins * self.span * self.lanes // lanes
-        return (
-            lanes if stage.operator.score is not None and lanes >= 4 and held <= MOST_WEIGHTS else 1
-        )
+        return lanes if lanes >= 4 and held <= MOST_WEIGHTS else 1
 
     def amended(self, changes: Mapping[str, Any]) -> "Schedule":
         for name in changes:
