@@ -44,6 +44,14 @@ struct RowSink : IdleSink {
 };
 
 #if SHARING > 1
+struct Highest {
+  float score = Running::LOWEST;
+
+  __device__ void merge(Highest other) {
+    score = fmaxf(score, other.score);
+  }
+};
+
 // For a softmax, where each SHARING adjacent lanes are in one head. They divide a batch's scores
 // among them, and hand the weights round by shuffle.
 struct Sink : RowSink {
@@ -82,16 +90,13 @@ struct Sink : RowSink {
   }
 
   __device__ static void weigh(Running& own, float (&scores)[PARTS]) {
-    float top = scores[0];
+    Highest top{scores[0]};
 #pragma unroll
     for (int part = 1; part < PARTS; ++part) {
-      top = fmaxf(top, scores[part]);
+      top.merge({scores[part]});
     }
-#pragma unroll
-    for (int distance = 1; distance < SHARING; distance *= 2) {
-      top = fmaxf(top, __shfl_xor_sync(ALL_LANES, top, distance));
-    }
-    own.admit(top);
+    merge_lanes(top, 1, SHARING);
+    own.admit(top.score);
 #pragma unroll
     for (float& one : scores) {
       one = own.weight_of(one);
