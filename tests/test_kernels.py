@@ -81,6 +81,15 @@ def test_nvrtc_compiles_the_gradient_of_attention(architecture):
     compile_with_nvrtc(sources.source_of(GRADIENT, kernels.prelude), kernels.flags, architecture)
 
 
+def compile_stage(stage, schedule, layout, architecture, *flags):
+    """Returns its template's file."""
+    schedule = schedule.fitted(stage)
+    file = lowering.template_of(stage, schedule)[0]
+    source = sources.source_of(file, lowering.prelude(stage, schedule, layout))
+    compile_with_nvrtc(source, (*sources.compile_flags({"BLOCK": 256}), *flags), architecture)
+    return file
+
+
 @pytest.mark.parametrize(("precision", "architecture"), [("fp32", 90), ("fp16", 75), ("bf16", 80)])
 def test_nvrtc_compiles_the_templates(precision, architecture):
     wide = {"u": (2, 24), "v": (2, 24), "e": ()}
@@ -91,15 +100,11 @@ def test_nvrtc_compiles_the_templates(precision, architecture):
         (language.spmm("mean(u * e)"), {"u": (), "e": ()}, "packed"),
         (language.sddmm("dot(u, v)"), {"u": (24,), "v": (24,)}, "dense"),
     ]
-    files = set()
+    files, layout = set(), lowering.Layout("int64", (True,) * 5, 10)
     for operator, shapes, form in cases:
         for stage in stages_of(operator, shapes, precision):
             schedule = Schedule("length", 32, 2, 8, 2, 8, 16, 2, 1, 16, rounds=2, form=form)
-            schedule, layout = schedule.fitted(stage), lowering.Layout("int64", (True,) * 5, 10)
-            file = lowering.template_of(stage, schedule)[0]
-            source = sources.source_of(file, lowering.prelude(stage, schedule, layout))
-            compile_with_nvrtc(source, sources.compile_flags({"BLOCK": 256}), architecture)
-            files.add(file)
+            files.add(compile_stage(stage, schedule, layout, architecture))
     assert files == TEMPLATES
 
 
@@ -109,9 +114,8 @@ def test_attention_keeps_its_state_in_registers(terms, unroll):
     operator = language.attention(language.GAT_SCORE, " + ".join(["u * u"] * terms))
     (stage,) = stages_of(operator, {"u": (4, 32), "u_score": (4,), "v_score": (4,)}, "fp32")
     layout = lowering.Layout("int32", (True,) * 4, 0)
-    prelude = lowering.prelude(stage, Schedule(unroll=unroll).fitted(stage), layout)
-    flags = (*sources.compile_flags({"BLOCK": 256}), "-Xptxas=-warn-lmem-usage", "-Xptxas=-Werror")
-    compile_with_nvrtc(sources.source_of("gsparse/spmm.cu", prelude), flags, 90)
+    flags = ("-Xptxas=-warn-lmem-usage", "-Xptxas=-Werror")
+    compile_stage(stage, Schedule(unroll=unroll), layout, 90, *flags)
 
 
 @pytest.mark.parametrize(
