@@ -17,10 +17,10 @@ from sparsemark.ops.gsparse.language import Operator, sddmm, spmm
 from sparsemark.ops.gsparse.matrix import Matrix
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.program import Program, Request
-from sparsemark.ops.gsparse.schedule import CHOICES
+from sparsemark.ops.gsparse.schedule import CHOICES, Schedule
 from sparsemark.ops.gsparse.search import SEARCHES
 from sparsemark.ops.gsparse.stages import ITEM_BYTES, Shape, Stage, result_shape, stages_of
-from sparsemark.ops.gsparse.tasks import cut
+from sparsemark.ops.gsparse.tasks import tasks_of
 from sparsemark.workloads import _reference
 
 WIDTH = Axis(128, limits=(1, 65536))
@@ -118,7 +118,7 @@ def _renumbered(matrix: Csr, xp: Any) -> Csr:
     matrix, pattern = matrix.pattern_on(xp), Matrix(matrix).pattern
     if pattern.banded:
         return matrix
-    rank = xp.argsort(cut(pattern, "locality", 0, 1).rows).astype(np.int32)
+    rank = xp.argsort(tasks_of(pattern, Schedule(order="locality")).rows).astype(np.int32)
     return from_keys(matrix.shape, pack(rank[row_of_entries(matrix, xp)], rank[matrix.indices]), xp)
 
 

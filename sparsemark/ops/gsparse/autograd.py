@@ -12,7 +12,7 @@ from sparsemark.cuda import runtime
 from sparsemark.cuda.tensors import beside
 from sparsemark.ops import arrays
 from sparsemark.ops.gsparse import attention_gradient, gradients
-from sparsemark.ops.gsparse.execution import Execution
+from sparsemark.ops.gsparse.execution import Execution, execution_of
 from sparsemark.ops.gsparse.matrix import Matrix
 from sparsemark.ops.gsparse.program import Program, schedule_for
 from sparsemark.ops.gsparse.stages import Feature, Stage
@@ -64,7 +64,7 @@ def _noting(execution: Execution) -> Execution:
     softmax = operator.reducer == "softmax"
     operator = replace(operator, with_levels=softmax, with_edges=not softmax)
     stage = replace(execution.stage, operator=operator)
-    return Execution(execution.pattern, stage, execution.schedule)
+    return execution_of(execution.pattern, stage, execution.schedule)
 
 
 class _Stage(torch.autograd.Function):
@@ -158,7 +158,7 @@ def _gradient(
     run = _planned(
         matrix,
         (back, gradient.transposed),
-        lambda: Execution(pattern, back, schedule_for(pattern, back, "auto")),
+        lambda: execution_of(pattern, back, schedule_for(pattern, back, "auto")),
     )
     operands = [
         given[name][matrix.pattern.transposed_order]

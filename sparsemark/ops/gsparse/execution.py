@@ -1,5 +1,6 @@
 """A stage with its schedule on one pattern: planned once, launched any number of times."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -49,28 +50,11 @@ def _work_of(pattern: Pattern, stage: Stage, schedule: Schedule, tasks: Tasks) -
     return tasks.table, marks.indices, tasks.piece_rows, *tiles, count, schedule.slicing
 
 
-class Execution:
-    def __init__(
-        self, pattern: Pattern, stage: Stage, schedule: Schedule, tasks: Tasks | None = None
-    ) -> None:
-        """`tasks`, if given, must be those of the schedule's order, split and twins."""
-        self.pattern, self.stage = pattern, stage
-        self.schedule = schedule = schedule.fitted(stage)
+class Execution(ABC):
+    def __init__(self, pattern: Pattern, stage: Stage, schedule: Schedule) -> None:
+        self.pattern, self.stage, self.schedule = pattern, stage, schedule
         self._kernels: dict[tuple[bool, ...], runtime.Kernels] = {}
         self._main = lowering.template_of(stage, schedule)[1]
-        if schedule.form == "dense":
-            return
-        self.tasks = tasks = tasks or tasks_of(pattern, schedule)
-        self._work = _work_of(pattern, stage, schedule, tasks)
-        slices = stage.heads if stage.dot else blocks_for(stage.width, schedule.slice)
-        self._blocks = blocks_for(len(tasks.rows), schedule.panel) * slices
-
-        vectors, split_rows = blocks_for(stage.width, schedule.vector), len(tasks.piece_starts) - 1
-        size = len(tasks.piece_rows) * vectors * lowering.partial_bytes(stage, schedule)
-        self._partial_bytes = size + -size % 16
-        self._pieces = (pattern.indptr, tasks.piece_rows, tasks.piece_starts, split_rows)
-        threads = split_rows * vectors * lowering.merge_ways(stage, schedule)
-        self._merge_blocks = blocks_for(threads, schedule.block)
 
     def __call__(self, operands: Sequence[Array], out: Array, notes: Array | None = None) -> None:
         """All arrays are contiguous, and the operands are in the order of the stage's features.
@@ -87,33 +71,12 @@ class Execution:
         aligned = tuple(runtime.address(a) % (vector * a.itemsize) == 0 for a in (*operands, out))
         if aligned not in self._kernels:
             self._kernels[aligned] = kernels_for(self.pattern, self.stage, self.schedule, aligned)
-        kernels, xp = self._kernels[aligned], runtime.arrays()
-        if self.schedule.form == "dense":
-            self._densely(kernels, operands, out)
-            return
-        main: tuple = (self._main, self._blocks, *self._work, *operands, out)
+        self._launch(self._kernels[aligned], operands, out, notes)
 
-        if self.stage.dot:
-            passes = blocks_for(self.stage.columns, self.schedule.slice)
-            carry = out if out.itemsize == 4 else xp.empty(out.size * (passes > 1), np.float32)
-            for number in range(passes):
-                kernels.launch(*main, carry, number)
-        elif self.stage.operator.reducer is None:
-            kernels.launch(*main)
-        else:
-            notes = self.pattern.indptr if notes is None else notes  # Then it goes unwritten.
-            partials = xp.empty(self._partial_bytes, np.uint8)
-            kernels.launch(*main, notes, partials)
-            kernels.launch("merge_pieces", self._merge_blocks, *self._pieces, partials, out, notes)
-
-    def _densely(self, kernels: runtime.Kernels, operands: list[Array], out: Array) -> None:
-        pattern, side = self.pattern, lowering.DENSE_SIDE
-        down, across = blocks_for(pattern.rows, side), blocks_for(pattern.cols, side)
-        cells = runtime.arrays().empty((down * side, across * side), np.float32)
-        kernels.launch(self._main, down * across, pattern.rows, pattern.cols, *operands, cells)
-        entries = (pattern.indptr, pattern.indices, pattern.rows, across * side, pattern.entries)
-        blocks = blocks_for(pattern.entries, lowering.DENSE_PICKED)
-        kernels.launch("pick_entries", blocks, *entries, cells, out)
+    @abstractmethod
+    def _launch(
+        self, kernels: runtime.Kernels, operands: list[Array], out: Array, notes: Array | None
+    ) -> None: ...
 
     def _staged(self, operands: list[Array]) -> list[Array]:
         """Copies the gathered operand if the schedule needs its rows aligned and they are not."""
@@ -127,3 +90,55 @@ class Execution:
             operands[position] = runtime.arrays().empty((len(given), stride), given.dtype)
             operands[position][:, : self.stage.width] = given.reshape(len(given), -1)
         return operands
+
+
+class _ByTasks(Execution):
+    def __init__(self, pattern: Pattern, stage: Stage, schedule: Schedule) -> None:
+        super().__init__(pattern, stage, schedule)
+        self._tasks = tasks = tasks_of(pattern, schedule)  # Held, so that other plans share them.
+        self._work = _work_of(pattern, stage, schedule, tasks)
+        slices = stage.heads if stage.dot else blocks_for(stage.width, schedule.slice)
+        self._blocks = blocks_for(len(tasks.rows), schedule.panel) * slices
+
+        vectors, split_rows = blocks_for(stage.width, schedule.vector), len(tasks.piece_starts) - 1
+        size = len(tasks.piece_rows) * vectors * lowering.partial_bytes(stage, schedule)
+        self._partial_bytes = size + -size % 16
+        self._pieces = (pattern.indptr, tasks.piece_rows, tasks.piece_starts, split_rows)
+        threads = split_rows * vectors * lowering.merge_ways(stage, schedule)
+        self._merge_blocks = blocks_for(threads, schedule.block)
+
+    def _launch(
+        self, kernels: runtime.Kernels, operands: list[Array], out: Array, notes: Array | None
+    ) -> None:
+        xp = runtime.arrays()
+        main: tuple = (self._main, self._blocks, *self._work, *operands, out)
+        if self.stage.dot:
+            passes = blocks_for(self.stage.columns, self.schedule.slice)
+            carry = out if out.itemsize == 4 else xp.empty(out.size * (passes > 1), np.float32)
+            for number in range(passes):
+                kernels.launch(*main, carry, number)
+        elif self.stage.operator.reducer is None:
+            kernels.launch(*main)
+        else:
+            notes = self.pattern.indptr if notes is None else notes  # Then it goes unwritten.
+            partials = xp.empty(self._partial_bytes, np.uint8)
+            kernels.launch(*main, notes, partials)
+            kernels.launch("merge_pieces", self._merge_blocks, *self._pieces, partials, out, notes)
+
+
+class _AllPairs(Execution):
+    def _launch(
+        self, kernels: runtime.Kernels, operands: list[Array], out: Array, notes: Array | None
+    ) -> None:
+        pattern, side = self.pattern, lowering.DENSE_SIDE
+        down, across = blocks_for(pattern.rows, side), blocks_for(pattern.cols, side)
+        cells = runtime.arrays().empty((down * side, across * side), np.float32)
+        kernels.launch(self._main, down * across, pattern.rows, pattern.cols, *operands, cells)
+        entries = (pattern.indptr, pattern.indices, pattern.rows, across * side, pattern.entries)
+        blocks = blocks_for(pattern.entries, lowering.DENSE_PICKED)
+        kernels.launch("pick_entries", blocks, *entries, cells, out)
+
+
+def execution_of(pattern: Pattern, stage: Stage, schedule: Schedule) -> Execution:
+    schedule = schedule.fitted(stage)
+    return (_AllPairs if schedule.form == "dense" else _ByTasks)(pattern, stage, schedule)

@@ -10,7 +10,7 @@ from sparsemark.data.csr import Array
 from sparsemark.errors import UserError, unknown
 from sparsemark.ops import arrays
 from sparsemark.ops.gsparse import heuristic, tuner
-from sparsemark.ops.gsparse.execution import Execution, kernels_for
+from sparsemark.ops.gsparse.execution import execution_of, kernels_for
 from sparsemark.ops.gsparse.language import Operator
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.schedule import Schedule
@@ -62,7 +62,7 @@ class Program:
         *dots, last = stages_of(operator, shapes, precision)
         for_dots = schedule if isinstance(schedule, str) else "heuristic"
         self.executions = [
-            Execution(
+            execution_of(
                 pattern,
                 stage,
                 schedule_for(pattern, stage, schedule if stage is last else for_dots),

@@ -29,21 +29,16 @@ class Marks:
     tile_sources: Array
 
 
-def key_of(schedule: Schedule) -> tuple[str, int, int]:
-    """All that tasks depend on: the arguments of `cut`."""
-    return "packed" if schedule.form == "packed" else schedule.order, schedule.split, schedule.twins
-
-
 def tasks_of(pattern: Pattern, schedule: Schedule) -> Tasks:
     """Those of another plan of the pattern, if one has the same."""
-    key = key_of(schedule)
+    key = (schedule.order, schedule.split, schedule.twins, schedule.form == "packed")
     if (tasks := pattern.tasks.get(key)) is None:
-        tasks = pattern.tasks[key] = cut(pattern, *key)
+        tasks = pattern.tasks[key] = _cut(pattern, *key)
     return tasks
 
 
-def cut(pattern: Pattern, order: str, split: int, twins: int) -> Tasks:
-    """`order` may also be `packed`, for runs of adjacent rows."""
+def _cut(pattern: Pattern, order: str, split: int, twins: int, packed: bool) -> Tasks:
+    """`packed` makes runs of adjacent rows."""
     xp, indptr = runtime.arrays(), pattern.indptr
     launch = runtime.Kernels("gsparse/tasks.cu", OFFSET=runtime.c_type(indptr)).launch
     splitting = 0 < split < pattern.longest
@@ -55,18 +50,18 @@ def cut(pattern: Pattern, order: str, split: int, twins: int) -> Tasks:
 
     leaders = _leaders(pattern, twins, split) if twins > 1 and pattern.rows else None
     groups, window = pattern.rows if leaders is None else len(leaders), split - split // 8
-    whole = blocks_for(pattern.rows + pattern.entries, window) if order == "packed" else groups
-    count = pieces + whole - split_rows * (order != "packed")
+    whole = blocks_for(pattern.rows + pattern.entries, window) if packed else groups
+    count = pieces + whole - split_rows * (not packed)
     table, rows = xp.empty((count, 2), np.int64), xp.empty(count, np.int32)
     keys = xp.empty(count, np.int64)
     labels = pattern.clusters.labels if order == "locality" else None
     shared = (indptr, pattern.rows, before, pieces, *_optional(labels, rows), table, rows, keys)
     launch("write_pieces", blocks_for(pieces), *shared, piece_rows, piece_starts)
-    if order == "packed":
+    if packed:
         launch("write_runs", blocks_for(whole), *shared, whole, window)
     else:
         launch("write_rows", blocks_for(whole), *shared, *_optional(leaders, rows), whole)
-    if order in ("length", "locality"):
+    if order != "natural":
         ranking = xp.argsort(keys)
         table, rows = table.take(ranking, 0), rows.take(ranking)
     return Tasks(table, rows, piece_rows, piece_starts)

@@ -6,7 +6,7 @@ import os
 import statistics
 import warnings
 from dataclasses import asdict, dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -19,12 +19,12 @@ from sparsemark.errors import UserError, unknown
 from sparsemark.files import fingerprint, write_json
 from sparsemark.ops.arrays import drawn, dtype_of
 from sparsemark.ops.gsparse import heuristic, lowering
-from sparsemark.ops.gsparse.execution import Execution, kernels_for
+from sparsemark.ops.gsparse.execution import execution_of, kernels_for
 from sparsemark.ops.gsparse.pattern import Pattern
 from sparsemark.ops.gsparse.schedule import CHOICES, Schedule
 from sparsemark.ops.gsparse.search import SEARCHES, Point
 from sparsemark.ops.gsparse.stages import Stage
-from sparsemark.ops.gsparse.tasks import cut, key_of
+from sparsemark.ops.gsparse.tasks import tasks_of
 
 SAMPLES = 3
 HOPELESS = 1.25
@@ -120,12 +120,12 @@ def tune(
         if stage.operator.with_edges
         else None
     )
-    tasks, best = cache(partial(cut, pattern)), math.inf
+    held, best = set(), math.inf
 
     def time_of(schedule: Schedule) -> float:
         nonlocal best
-        execution = Execution(pattern, stage, schedule, tasks(*key_of(schedule)))
-        run = partial(execution, operands, out, edges)
+        held.add(tasks_of(pattern, schedule))  # So that later schedules find them.
+        run = partial(execution_of(pattern, stage, schedule), operands, out, edges)
         run()
         samples = [clock(run)]
         if samples[0] < HOPELESS * best:
