@@ -280,7 +280,7 @@ experiments:
     variants:
       # The other four are made for column-major operands, and are slower here.
       cusparse: {algorithm: [default, csr2, csr3, coo4]}
-      warp-per-row:
+      warp-per-row: {registers: [32, 40, 48, 64]}  # More are slower here.
       auto:
     baseline: cusparse
     figures: [speedup, {kind: speedup, with_plan: true}]

@@ -55,7 +55,7 @@ SHAPES = {
     "large": "mesh:side=3300",
 }
 WIDTHS = {"width": [1, 7, 100, 602]}
-PLAIN = {"warp-per-row": {}}
+PLAIN = {"warp-per-row": {"registers": [32, 48, 128]}}
 TRAINING = {"model": "sage", "epochs": 1, "features": "generated"}
 WORKLOADS = {
     "spmm": (WIDTHS, {"cusparse": {"algorithm": ["csr1", "csr2", "csr3", "coo4"]}, **PLAIN}),

@@ -12,7 +12,10 @@ from sparsemark.cuda.cusparse import SPMM_ALGORITHMS
 from sparsemark.data.csr import from_scipy
 from sparsemark.data.generators import generate
 from sparsemark.errors import Unsupported
+from sparsemark.harness.cases import expand
 from sparsemark.harness.spec import Inputs, workload_named
+from sparsemark.ops.gsparse import program
+from sparsemark.ops.gsparse.schedule import CHOICES, Schedule
 from tests.conftest import needs_gpu
 from tests.expressions import expected
 from tests.graphs import matrices
@@ -83,6 +86,15 @@ def test_any_message_agrees_with_plain_python(xp, message, reduce):
 )
 def test_gpu_variants_pass(xp, workload, variant):
     assert_passes(workload, variant, problem_of(workload, WEB, xp, width=40))
+
+
+def test_the_plain_baseline_gets_every_limit_of_registers_in_all_its_stages(xp, monkeypatch):
+    asked, workload = [], workload_named("sddmm")
+    monkeypatch.setattr(program, "execution_of", lambda *given: asked.append(given[-1]))
+    setting = problem_of("sddmm", WEB, xp, op="exp(dot(u, v))", width=8).pattern
+    for case in expand(workload, {}, {"warp-per-row": {}}):
+        workload.variants[case.variant].plan(setting, **case.options)
+    assert asked == [Schedule(registers=n) for n in CHOICES["registers"] for _ in ("dot", "exp")]
 
 
 @needs_gpu

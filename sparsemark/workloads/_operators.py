@@ -123,13 +123,24 @@ def _renumbered(matrix: Csr, xp: Any) -> Csr:
 
 
 def generated(setting: Setting, schedule: Request, **columns: Any) -> Run:
-    """Ours pay for the library's check of the matrix. The baseline, like the others, does not."""
-    pattern = Pattern(setting.matrix) if schedule == "plain" else Matrix(setting.matrix).pattern
-    return _planned(setting, pattern, schedule, **columns)
+    return _planned(setting, Matrix(setting.matrix).pattern, schedule, **columns)
 
 
-def _planned(setting: Setting, pattern: Pattern, schedule: Request, **columns: Any) -> Run:
-    program = Program(setting.operator, pattern, setting.shapes, setting.precision, schedule)
+def plain(setting: Setting, registers: int) -> Run:
+    """Like the other baselines, it does not pay for the library's check of the matrix."""
+    schedule = Schedule(registers=registers)
+    return _planned(setting, Pattern(setting.matrix), schedule, for_dots=schedule)
+
+
+def _planned(
+    setting: Setting,
+    pattern: Pattern,
+    schedule: Request,
+    for_dots: Request | None = None,
+    **columns: Any,
+) -> Run:
+    operands = (setting.shapes, setting.precision)
+    program = Program(setting.operator, pattern, *operands, schedule, for_dots)
 
     def run(*arrays: Array) -> Array:
         return program(out=arrays[-1], **dict(zip(setting.shapes, arrays, strict=False)))
@@ -187,7 +198,13 @@ def pyg(setting: Setting) -> Run:
 BALANCE = {"balance": one_of("entries", "rows")}
 PYG = Variant(pyg, "PyG's gather and scatter", gpu=True, packages=("torch", "torch_geometric"))
 OURS = {
-    "warp-per-row": Variant(partial(generated, schedule="plain"), "the plain schedule", gpu=True),
+    "warp-per-row": Variant(
+        plain,
+        "the plain schedule",
+        gpu=True,
+        # Its time varies severalfold with these, and no one number suits all matrices.
+        options={"registers": one_of(*CHOICES["registers"], sweep=True)},
+    ),
     "auto": Variant(
         partial(generated, schedule="heuristic"), "the schedule picked at once", gpu=True
     ),

@@ -30,7 +30,7 @@ def schedule_for(pattern: Pattern, stage: Stage, request: Request) -> Schedule:
     if request not in (choices := ("auto", "heuristic", "tuned", "plain")):
         raise unknown("schedule", request, choices)
     if request == "plain":
-        return Schedule()
+        return Schedule(registers=48)  # Or its unrolled loop takes so many that few warps run.
     if request != "heuristic" and (known := tuner.recall(pattern, stage)):
         return known
     if request != "tuned":
@@ -56,11 +56,12 @@ class Program:
         shapes: Mapping[str, Shape],
         precision: str = "fp32",
         schedule: Request = "auto",
+        for_dots: Request | None = None,
     ) -> None:
         """`shapes` are the operands' without their first axis. Explicit schedules are for the last
-        stage; any dot products before it get the heuristic's."""
+        stage; any dot products before it get `for_dots`, or else the heuristic's."""
         *dots, last = stages_of(operator, shapes, precision)
-        for_dots = schedule if isinstance(schedule, str) else "heuristic"
+        for_dots = for_dots or (schedule if isinstance(schedule, str) else "heuristic")
         self.executions = [
             execution_of(
                 pattern,
