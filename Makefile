@@ -18,6 +18,7 @@ test: .venv/installed-test
 test-system: .venv/installed-test
 	tests/system/with-slurm.sh $(BIN)/pytest tests/system/test_cluster.py
 	$(BIN)/pytest tests/system/test_machine.py
+	$(BIN)/pip install --quiet --dry-run -r envs/test.txt -r envs/gpu.txt
 
 check: .venv/installed-test
 	$(BIN)/ruff check .
@@ -28,13 +29,13 @@ check: .venv/installed-test
 
 # Snakemake moves a conda environment's file before it builds it, so the file must hold its pins.
 conda = { printf '%s\n' '\# Written by `make envs` from the .txt files.' 'channels: [conda-forge]' \
-	dependencies: '  - python=3.11' '  - pip' '  - pip:'; sed -n 's/^\([^\#-]\)/      - \1/p' $(1); }
+	dependencies: '  - python=3.15' '  - pip' '  - pip:'; sed -n 's/^\([^\#-]\)/      - \1/p' $(1); }
 envs:
 	$(call conda,envs/requirements.txt) > envs/sparsemark.yaml
 	$(call conda,$(addprefix envs/,requirements.txt gpu.txt torch.txt graphblas.txt)) > envs/full.yaml
 
 $(INSTALLED): $(PINS) pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Python 3.15 or later is needed: make PYTHON=...")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet $(addprefix -r ,$(PINS)) --editable .
 	touch $@

@@ -1,7 +1,7 @@
 # Written by `make envs` from the .txt files.
 channels: [conda-forge]
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
       - annotated-doc==0.0.7
@@ -14,15 +14,15 @@ dependencies:
       - conda-inject==1.3.2
       - ConfigArgParse==1.10.2
       - connection_pool==0.0.3
-      - contourpy==1.3.3
+      - contourpy==1.4.0
       - cycler==0.12.1
       - docutils==0.22.4
       - dpath==2.2.0
-      - fastjsonschema==2.22.3
+      - fastjsonschema==2.23.0
       - filelock==4.7.0
       - fonttools==4.69.1
       - gitdb==4.0.12
-      - GitPython==3.2.1
+      - GitPython==3.3.4
       - greenlet==3.5.6
       - humanfriendly==10.1
       - idna==3.22
@@ -42,11 +42,11 @@ dependencies:
       - narwhals==2.31.0
       - nbformat==5.11.1
       - numba==0.68.1
-      - numpy==2.4.6
+      - numpy==2.5.5
       - nvidia-ml-py==13.620.70
       - packaging==25.0
-      - pandas==3.0.6
-      - pillow==13.0.0
+      - pandas==3.1.2
+      - pillow==13.1.0
       - platformdirs==4.16.0
       - psutil==7.2.2
       - PuLP==3.3.2
@@ -60,9 +60,9 @@ dependencies:
       - referencing==0.37.0
       - requests==2.34.2
       - rich==15.0.0
-      - rpds-py==2026.9.1
-      - scikit-learn==1.9.1
-      - scipy==1.17.1
+      - rpds-py==2026.12.2
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
       - shellingham==1.5.4
       - smart_open==7.7.1
       - smmap==5.0.3
@@ -76,35 +76,39 @@ dependencies:
       - SQLAlchemy==2.0.59
       - sqlmodel==0.0.37
       - tabulate==0.10.0
-      - tenacity==9.2.1
+      - tenacity==9.3.0
       - threadpoolctl==3.8.0
       - throttler==1.2.3
       - traitlets==5.16.1
-      - typer==0.35.0
+      - typer==0.37.1
       - typing-inspection==0.4.5
       - typing_extensions==4.16.0
       - tzdata==2026.6
       - urllib3==2.8.1
       - wrapt==2.5.2
-      - yte==1.9.4
+      - yte==1.9.5
+      - cuda-bindings==13.5.1
+      - cuda-core==1.3.1
       - cuda-pathfinder==1.10.2
-      - cuda-toolkit[cublas,cudart,cufft,curand,cusolver,cusparse,nvrtc]==13.0.3.0
-      - cupy-cuda13x==14.2.0
+      - cuda-toolkit[cublas,cudart,cufft,curand,cusolver,cusparse,nvrtc]==13.2.2
+      - cupy-cuda13x==14.3.0
+      - nvmath-python==1.1.0
       - aiohappyeyeballs==2.7.1
       - aiohttp==3.14.5
       - aiosignal==1.4.0
       - frozenlist==1.8.0
-      - fsspec==2026.9.0
+      - fsspec==2027.1.0
       - mpmath==1.3.0
       - multidict==7.3.0
-      - networkx==3.6.1
+      - networkx==3.7
       - propcache==0.5.4
+      - setuptools==84.2.1
       - sympy==1.14.0
-      - torch==2.13.0
+      - torch==2.15.0
       - torch-geometric==2.8.1
       - tqdm==4.70.2
       - xxhash==4.1.0
       - yarl==1.25.1
       - cffi==2.1.1
-      - pycparser==3.12
+      - pycparser==3.13
       - suitesparse-graphblas==10.5.1.1

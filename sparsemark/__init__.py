@@ -8,7 +8,7 @@ from sparsemark.errors import UserError
 if TYPE_CHECKING:
     from sparsemark.data.store import Dataset
 
-__version__ = "0.2.2"
+__version__ = "0.3.0"
 __all__ = ["UserError", "load"]
 
 

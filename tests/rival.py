@@ -12,7 +12,7 @@ if form == "csr":
     indptr, indices = (np.load(Path(path, f"{name}.npy")) for name in ("indptr", "indices"))
     a = sparse.csr_array((np.ones(len(indices)), indices, indptr), (len(indptr) - 1,) * 2)
 elif form == "mtx":
-    a = sparse.csr_array(io.mmread(path))
+    a = sparse.csr_array(io.mmread(path, spmatrix=False))
 else:
     u, v = np.loadtxt(path, int).T
     a = sparse.csr_array((np.ones(len(u)), (u, v)), (max(u.max(), v.max()) + 1,) * 2)

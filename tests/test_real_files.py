@@ -83,7 +83,7 @@ def test_values_match_scipy(mirror, tmp_path, name):
     matrix = DataFolder(tmp_path, str(mirror)).load(parse(f"suitesparse:{name}")).matrix.to_scipy()
     stem = name.split("/")[1]
     with tarfile.open(mirror / f"suitesparse/MM/{name}.tar.gz") as archive:
-        wanted = scipy.io.mmread(archive.extractfile(f"{stem}/{stem}.mtx"))
+        wanted = scipy.io.mmread(archive.extractfile(f"{stem}/{stem}.mtx"), spmatrix=False)
     assert np.array_equal(matrix.toarray(), wanted.toarray())
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,8 +16,6 @@ from sparsemark.ops.gsparse.execution import Execution, execution_of
 from sparsemark.ops.gsparse.matrix import Matrix
 from sparsemark.ops.gsparse.program import Program, schedule_for
 from sparsemark.ops.gsparse.stages import Feature, Stage
-
-T = TypeVar("T")
 
 TYPES = {precision: getattr(torch, name) for name, precision in arrays.PRECISIONS.items()}
 
@@ -47,7 +45,7 @@ def _view(tensor: Tensor) -> Any:
     return arrays.on_device("an operand", tensor)
 
 
-def _planned(matrix: Matrix, key: object, plan: Callable[[], T]) -> T:
+def _planned[T](matrix: Matrix, key: object, plan: Callable[[], T]) -> T:
     if key not in matrix.backward_plans:
         matrix.backward_plans[key] = plan()
         runtime.current_stream().synchronize()  # It may be used on another stream next.

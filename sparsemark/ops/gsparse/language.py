@@ -10,11 +10,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import permutations
-from typing import TypeVar
 
 from sparsemark.errors import UserError, unknown
-
-T = TypeVar("T")
 
 MOST_OPERANDS = 8
 MOST_CHARACTERS = 500
@@ -75,7 +72,7 @@ class Operator:
             raise UserError(f"only max and min have a winning edge, and {self.reducer} has none")
 
 
-def fold(expression: Expression, leaf: Callable[..., T], apply: Callable[..., T]) -> T:
+def fold[T](expression: Expression, leaf: Callable[..., T], apply: Callable[..., T]) -> T:
     """Evaluate from the leaves up: `apply` gets a function's name and its arguments' values."""
     if not isinstance(expression, Apply):
         return leaf(expression)
