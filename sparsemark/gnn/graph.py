@@ -151,5 +151,6 @@ class Graph:
             weights = (scores - tops.index_select(0, rows)).exp()
             sums = torch.segment_reduce(weights, "sum", offsets=own.indptr, unsafe=True)
             weights = dropout(weights, drop) if drop else weights
-            heads.append(self.weighted(part, weights) / sums.clamp(min=1)[:, None])
+            # No clamp: a sum may be exactly 1, and PyTorch's gradient there varies by release.
+            heads.append(self.weighted(part, weights) / (sums + (sums == 0))[:, None])
         return torch.stack(heads, 1)
