@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 PINS := envs/requirements.txt envs/torch.txt envs/cluster.txt $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),envs/gpu.txt)
 # Named after its pins, so that CuPy is added when a driver appears.
@@ -29,13 +30,13 @@ check: .venv/installed-test
 
 # Snakemake moves a conda environment's file before it builds it, so the file must hold its pins.
 conda = { printf '%s\n' '\# Written by `make envs` from the .txt files.' 'channels: [conda-forge]' \
-	dependencies: '  - python=3.15' '  - pip' '  - pip:'; sed -n 's/^\([^\#-]\)/      - \1/p' $(1); }
+	dependencies: '  - python=$(VERSION)' '  - pip' '  - pip:'; sed -n 's/^\([^\#-]\)/      - \1/p' $(1); }
 envs:
 	$(call conda,envs/requirements.txt) > envs/sparsemark.yaml
 	$(call conda,$(addprefix envs/,requirements.txt gpu.txt torch.txt graphblas.txt)) > envs/full.yaml
 
 $(INSTALLED): $(PINS) pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Python 3.15 or later is needed: make PYTHON=...")'
+	@$(PYTHON) --version | grep -q ' $(VERSION)\.' || { echo 'Python $(VERSION) is needed: make PYTHON=...' >&2; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet $(addprefix -r ,$(PINS)) --editable .
 	touch $@

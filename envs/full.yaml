@@ -1,7 +1,7 @@
 # Written by `make envs` from the .txt files.
 channels: [conda-forge]
 dependencies:
-  - python=3.15
+  - python=3.14
   - pip
   - pip:
       - annotated-doc==0.0.7
@@ -87,15 +87,15 @@ dependencies:
       - urllib3==2.8.1
       - wrapt==2.5.2
       - yte==1.9.5
-      - cuda-bindings==13.5.1
       - cuda-core==1.3.1
-      - cuda-pathfinder==1.10.2
       - cuda-toolkit[cublas,cudart,cufft,curand,cusolver,cusparse,nvrtc]==13.2.2
       - cupy-cuda13x==14.3.0
       - nvmath-python==1.1.0
       - aiohappyeyeballs==2.7.1
       - aiohttp==3.14.5
       - aiosignal==1.4.0
+      - cuda-bindings==13.5.1
+      - cuda-pathfinder==1.10.2
       - frozenlist==1.8.0
       - fsspec==2027.1.0
       - mpmath==1.3.0

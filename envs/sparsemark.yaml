@@ -1,7 +1,7 @@
 # Written by `make envs` from the .txt files.
 channels: [conda-forge]
 dependencies:
-  - python=3.15
+  - python=3.14
   - pip
   - pip:
       - annotated-doc==0.0.7
