@@ -45,6 +45,12 @@ def saying(reply):
     )
 
 
+def test_a_program_gets_the_users_python_path_and_not_ours(measure, monkeypatch, tmp_path):
+    monkeypatch.setenv("PYTHONPATH", "/theirs")
+    measure("triangles", {"p": ("sh", "-c", 'printf %s "$PYTHONPATH" > seen')})
+    assert (tmp_path / "seen").read_text() == "/theirs"
+
+
 def test_each_form_of_a_directed_graph_is_its_simple_graph(measure, data):
     source = "web:nodes=30,edges=200"
     forms = ("csr", "mtx", "edges", "arcs")

@@ -21,6 +21,11 @@ from sparsemark.harness.sampling import Timing
 STDERR = 2
 GUARD = 'trap "" HUP INT TERM; read -r _; rm -rf -- "$1"; kill -s KILL 0'
 """Leads the worker's process group, and ends it when its input closes: however the job ends."""
+START = """import sys
+descriptor, *sys.path[:] = sys.argv[1:]
+from sparsemark.harness.worker import serve
+serve(int(descriptor))"""
+"""It is given our import path. As PYTHONPATH that would reach a rival's program, and its Python."""
 THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
@@ -100,10 +105,10 @@ class Worker:
         )
         self._connection, theirs = Pipe()
         # `auto` is timed with an empty tuning cache.
-        own = {"PYTHONPATH": os.pathsep.join(sys.path), "SPARSEMARK_CACHE": str(self._scratch)}
+        own = {"SPARSEMARK_CACHE": str(self._scratch)}
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "sparsemark.harness.worker", str(theirs.fileno())],
+                [sys.executable, "-c", START, str(theirs.fileno()), *sys.path],
                 env={**os.environ, **self._environment, **own},
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,

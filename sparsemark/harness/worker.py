@@ -4,7 +4,6 @@ A message with `stage` says what it is about to do, and one with `status` ends t
 """
 
 import statistics
-import sys
 import traceback
 from collections.abc import Iterator
 from dataclasses import replace
@@ -211,8 +210,9 @@ def _failure(error: Exception) -> Columns:
     return {"status": "error", "detail": f"{type(error).__name__}: {message}"}
 
 
-def serve(connection: Connection) -> None:
+def serve(descriptor: int) -> None:
     first_to_go()
+    connection = Connection(descriptor)
     bench = Bench(*connection.recv())
     while True:
         case = connection.recv()
@@ -221,7 +221,3 @@ def serve(connection: Connection) -> None:
                 connection.send(columns)
         except Exception as error:
             connection.send(_failure(error))
-
-
-if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))
