@@ -4,13 +4,13 @@ Functions that take `xp` work alike with NumPy and CuPy.
 """
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from sparsemark.errors import Unsupported, UserError
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy or CuPy array."""
 
 MAX_INDEX = 2**31 - 1

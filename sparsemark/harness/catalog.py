@@ -8,15 +8,12 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
 
 from sparsemark.errors import UserError, unknown
 from sparsemark.files import fingerprint
 from sparsemark.harness.programs import Program
 from sparsemark.harness.references import modules, used_by
 from sparsemark.harness.spec import Variant, Workload, workload_named, workload_names
-
-Declared = TypeVar("Declared")
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Own:
     file: Path
     name: str
 
-    def load(self, kind: type[Declared]) -> Declared:
+    def load[Declared](self, kind: type[Declared]) -> Declared:
         names = vars(_module(self.file))
         if not isinstance(found := names.get(self.name), kind):
             others = ", ".join(name for name, value in names.items() if isinstance(value, kind))

@@ -81,7 +81,8 @@ def simple_graph(matrix: Csr, xp: Any = np) -> Graph:
     rows, move = vertices_of(matrix), runtime.to_host if xp is np else runtime.to_device
     pattern = Csr(matrix.shape, move(matrix.indptr), move(matrix.indices))
     if _is_simple(pattern, xp):
-        return Graph(*map(np.array if xp is np else xp.asarray, (pattern.indptr, pattern.indices)))
+        lists = (pattern.indptr, pattern.indices)
+        return Graph(*map(np.array, lists)) if xp is np else Graph(*lists)
     require_valid(pattern)
     keys = sort_distinct(_edge_keys(pattern, xp), xp)
     if len(keys) > MAX_INDEX:

@@ -7,7 +7,7 @@ into bins, splits the rows that are too heavy for one worker, and sizes the part
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,10 +56,7 @@ class Accumulator:
     """Of a piece, which is a range of the row's columns. With 0, it is one of its entries."""
 
 
-A = TypeVar("A", bound=Accumulator)
-
-
-class Machine(NamedTuple, Generic[A]):
+class Machine[A: Accumulator](NamedTuple):
     cores: int
     accumulator_for: Callable[[Group], A]
     """It must also be right for the rows of all later groups, however slow."""
@@ -68,7 +65,7 @@ class Machine(NamedTuple, Generic[A]):
 
 
 @dataclass(slots=True)
-class Bin(Generic[A]):
+class Bin[A: Accumulator]:
     accumulator: A
     pieces: int
     """Each row is cut into so many."""
@@ -80,7 +77,7 @@ class Bin(Generic[A]):
         return f"{self.accumulator.name} x {self.rows}{split}"
 
 
-def tune(groups: list[Group], machine: Machine[A]) -> list[Bin[A]]:
+def tune[A: Accumulator](groups: list[Group], machine: Machine[A]) -> list[Bin[A]]:
     """Runs of groups that share an accumulator, with the largest rows first."""
     chosen = [machine.accumulator_for(group) for group in groups]
     costs = [one.costs.of(group) for one, group in zip(chosen, groups, strict=True)]
