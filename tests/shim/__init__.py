@@ -103,6 +103,7 @@ class Shim:
             text = "".join(header.read_text() for header in HERE.glob("*.h"))
             (folder / "system.h").write_text("\n".join(re.findall("#include <.+>", text)))
             subprocess.run([*COMPILER, "system.h"], cwd=folder, check=True)
+            subprocess.run(["g++", "-O2", "-w", "-c", *HERE.glob("*.cpp")], cwd=folder, check=True)
 
         def compile_program(folder):
             macros = [flag for flag in flags if flag.startswith("-D")]
@@ -110,14 +111,15 @@ class Shim:
             names = KERNEL.findall(
                 subprocess.check_output([*PREPROCESSOR, *macros], input=source, text=True)
             )
-            table = ", ".join(f'{{"{name}", shim::binder({name})}}' for name in names)
+            table = ", ".join(f'shim::Binding<{name}>::named("{name}")' for name in names)
             (folder / "main.cpp").write_text(
-                f'#include "serve.h"\n{prelude}\n#include "{file}"\n'
-                f"int main() {{ return shim::serve({{{table}}}); }}\n"
+                f'#include "cuda_shim.h"\n#include "serve.h"\n{prelude}\n#include "{file}"\n'
+                f"int main() {{ return shim::serve(BLOCK, {{{table}}}); }}\n"
             )
-            system = self.built("system", precompile) / "system.h"
-            includes = [f"-I{HERE}", f"-I{sources.path_of('')}", "-include", system]
-            subprocess.run([*COMPILER, *macros, *includes, "main.cpp"], cwd=folder, check=True)
+            system = self.built("system", precompile)
+            includes = [f"-I{HERE}", f"-I{sources.path_of('')}", "-include", system / "system.h"]
+            parts = ["main.cpp", *system.glob("*.o")]
+            subprocess.run([*COMPILER, *macros, *includes, *parts], cwd=folder, check=True)
 
         folder = self.built(fingerprint([file, flags, prelude]), compile_program)
         return subprocess.Popen(

@@ -1,23 +1,16 @@
-// Enough of CUDA to run kernels on the CPU: blocks run one after another, or resident ones in turn
-// from one grid barrier to the next. A block's threads are fibers that run in shuffled order from
-// one barrier to the next.
+// Enough of CUDA to run kernels on the CPU, with a fiber for each thread: see fibers.cpp.
 //
 // It catches wrong logic, overruns, misaligned vectors and missing barriers. It cannot catch a
 // missing atomic or fence, and warp operations must name all lanes.
 #pragma once
 
-#include <ucontext.h>
-
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <deque>
 #include <functional>
 #include <numeric>
-#include <random>
-#include <vector>
+
+#include "fibers.h"
 
 #define __CUDA_ARCH__ 900
 #define __global__
@@ -32,152 +25,17 @@ struct alignas(16) int4 { int x, y, z, w; };
 struct alignas(16) uint4 { unsigned x, y, z, w; };
 inline int2 make_int2(int x, int y) { return {x, y}; }
 inline uint4 make_uint4(unsigned x, unsigned y, unsigned z, unsigned w) { return {x, y, z, w}; }
-inline struct { unsigned x; } threadIdx, blockIdx, gridDim;
 // clang-format on
 
 namespace shim {
-
-[[noreturn]] inline void fail(const char* message) {
-  std::fprintf(stderr, "%s\n", message);
-  std::exit(1);
-}
-
-struct Barrier {
-  int members = 0;
-  int waiting = 0;
-  unsigned round = 0;
-
-  void release_if_full() {
-    if (waiting == members) {
-      waiting = 0;
-      ++round;
-    }
-  }
-};
-
-struct Fiber {
-  ucontext_t context;
-  bool done;
-  const Barrier* awaited;
-  unsigned awaited_round;
-  unsigned exchanges;
-};
-
-constexpr size_t STACK_BYTES = 32 << 10;
-
-struct Block {
-  Fiber fibers[BLOCK];
-  Barrier barrier, warp_barriers[BLOCK / 32];
-  std::vector<char> stacks = std::vector<char>(BLOCK * STACK_BYTES);
-  bool yielding;
-};
-
-inline Block* block;
-inline ucontext_t scheduler;
-inline std::function<void()> body;
-
-inline void wait_at(Barrier& barrier) {
-  Fiber& self = block->fibers[threadIdx.x];
-  self.awaited = &barrier;
-  self.awaited_round = barrier.round;
-  ++barrier.waiting;
-  barrier.release_if_full();
-  swapcontext(&self.context, &scheduler);
-}
-
-inline void let_other_blocks_run() {
-  block->yielding = true;
-  swapcontext(&block->fibers[threadIdx.x].context, &scheduler);
-}
-
-inline void run_thread() {
-  body();
-  block->fibers[threadIdx.x].done = true;
-  for (Barrier* barrier : {&block->barrier, &block->warp_barriers[threadIdx.x / 32]}) {
-    --barrier->members;
-    barrier->release_if_full();
-  }
-}
-
-inline void start_block() {
-  block->barrier = {BLOCK};
-  std::fill_n(block->warp_barriers, BLOCK / 32, Barrier{32});
-  for (int thread = 0; thread < BLOCK; ++thread) {
-    Fiber& fiber = block->fibers[thread] = {};
-    getcontext(&fiber.context);
-    fiber.context.uc_stack = {&block->stacks[thread * STACK_BYTES], 0, STACK_BYTES};
-    fiber.context.uc_link = &scheduler;
-    makecontext(&fiber.context, run_thread, 0);
-    fiber.context.uc_stack = {};  // Or ASan clears the stack's shadow at every switch.
-  }
-}
-
-// Returns whether the block has finished, and not just made way for the others.
-inline bool run_block(std::mt19937& random) {
-  std::vector<int> warps(BLOCK / 32), lanes(32);
-  std::iota(warps.begin(), warps.end(), 0);
-  std::iota(lanes.begin(), lanes.end(), 0);
-  block->yielding = false;
-  while (block->barrier.members > 0) {
-    bool progress = false;
-    std::shuffle(warps.begin(), warps.end(), random);
-    std::shuffle(lanes.begin(), lanes.end(), random);
-    for (int warp : warps) {
-      // A warp runs as far ahead of the others as the barriers let it.
-      for (bool moved = true; moved; progress |= moved) {
-        moved = false;
-        for (int lane : lanes) {
-          Fiber& fiber = block->fibers[threadIdx.x = 32 * warp + lane];
-          if (!fiber.done && (!fiber.awaited || fiber.awaited->round != fiber.awaited_round)) {
-            swapcontext(&scheduler, &fiber.context);
-            moved = true;
-            if (block->yielding) {
-              return false;
-            }
-          }
-        }
-      }
-    }
-    if (!progress) {
-      fail("deadlock: threads wait at different barriers");
-    }
-  }
-  return true;
-}
-
-inline void run_grid(unsigned count, bool resident) {
-  static std::vector<Block> blocks;
-  blocks.resize(std::max<size_t>(blocks.size(), resident ? count : 1));
-  std::mt19937 random(count);
-  std::deque<unsigned> waiting(gridDim.x = count);
-  std::iota(waiting.begin(), waiting.end(), 0);
-  std::shuffle(waiting.begin(), waiting.end(), random);
-  for (size_t turn = 0; !waiting.empty(); ++turn, waiting.pop_front()) {
-    blockIdx.x = waiting.front();
-    block = &blocks[resident ? blockIdx.x : 0];
-    if (turn < count) {
-      start_block();
-    }
-    if (!run_block(random)) {
-      if (!resident || waiting.size() == 1) {
-        fail("deadlock: a block waits for one that is not running");
-      }
-      waiting.push_back(blockIdx.x);
-    }
-  }
-}
 
 // The values that the warp's 32 lanes pass. They last until the warp's next exchange is over.
 template <class T>
 const T* exchange(unsigned mask, T value) {
   static T values[2][BLOCK];
-  Barrier& barrier = block->warp_barriers[threadIdx.x / 32];
-  if (mask != ~0u || barrier.members != 32) {
-    fail("a warp operation without all 32 lanes");
-  }
-  T* side = values[block->fibers[threadIdx.x].exchanges++ % 2];
+  T* side = values[begin_exchange(mask) % 2];
   side[threadIdx.x] = value;
-  wait_at(barrier);
+  wait_for_warp();
   return side + threadIdx.x / 32 * 32;
 }
 
@@ -204,8 +62,8 @@ T update(T* address, T value) {
 }  // namespace shim
 
 // clang-format off
-inline void __syncthreads() { shim::wait_at(shim::block->barrier); }
-inline void __syncwarp() { shim::wait_at(shim::block->warp_barriers[threadIdx.x / 32]); }
+inline void __syncthreads() { shim::wait_for_block(); }
+inline void __syncwarp() { shim::wait_for_warp(); }
 template <class T> T __shfl_sync(unsigned mask, T value, int lane, int width = 32) { return shim::exchange(mask, value)[threadIdx.x % 32 / width * width + lane % width]; }
 template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits) { return __shfl_sync(mask, value, threadIdx.x ^ bits); }
 template <class T> T __shfl_up_sync(unsigned mask, T value, unsigned by) { return __shfl_sync(mask, value, threadIdx.x - (threadIdx.x % 32 < by ? 0 : by)); }
