@@ -28,6 +28,7 @@ MACROS = {
     "MARKING": 0,
     "MASKED": 1,
     "WEIGHING": 1,
+    "LANES": 4,
     "DIRECTED": 1,
     "AFFECTED": 1,
     "TILES": 4,

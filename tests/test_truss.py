@@ -92,6 +92,17 @@ def test_short_lists_are_merged(xp, k, recount):
     assert_right(peel.Peeling, matrix, xp, k, count_anew=recount)
 
 
+@pytest.mark.parametrize(("k", "peels"), [(3, False), (4, False), (5, True)])
+def test_a_mesh_is_peeled_only_if_a_weak_edge_has_triangles(xp, monkeypatch, k, peels):
+    mesh = generate("mesh", {"side": 9}).to_scipy()
+    matrix = scipy.sparse.block_diag([mesh, nx.to_scipy_sparse_array(nx.path_graph(5))], "csr")
+    calls, really = [], peeler.Peeler.peel
+    monkeypatch.setattr(peel, "SMALL_GRAPH", 0)
+    monkeypatch.setattr(peeler.Peeler, "peel", lambda self: calls.append(really(self)))
+    assert_right(peel.Peeling, matrix, xp, k)
+    assert bool(calls) == peels
+
+
 def explorer_settings():
     """Every valid combination. The shim, which is slow to compile, takes every pair of choices."""
     shapes = [(1, 1), (3, 1), (3, 2), (4, 4)]

@@ -19,6 +19,8 @@ from sparsemark.ops.wedges import CHUNK
 
 MERGED_DEGREE = 6
 """Beyond this mean, merging short lists adds to supports too often."""
+MARKED_DEGREE = 20
+"""The same for k = 3, whose marks stay in the cache."""
 RECOUNTS = {"cheaper": 100, "never": 0, "always": 2**62}
 """When to count anew: if it costs under so many percent of subtracting."""
 
@@ -36,12 +38,13 @@ class Peeling:
     ) -> None:
         xp, self._k, self._count_anew = runtime.arrays(), k, count_anew
         self._links = linked = links.link(graph)
-        sparse = 2 * graph.edges <= MERGED_DEGREE * graph.vertices
+        marking = k in (2, 3)
+        sparse = 2 * graph.edges <= (MARKED_DEGREE if marking else MERGED_DEGREE) * graph.vertices
         merging = sparse and core is None and hubs is None and has_short_lists(graph)
-        self._supports = Supports(linked, core, hubs, k in (2, 3), merging)
+        self._supports = Supports(linked, core, hubs, marking, merging)
         self._marks = xp.zeros(blocks_for(linked.chunks * CHUNK, 32), np.uint32)
         self._peeler, self._second_count = None, False
-        if graph.edges and k not in (2, 3):
+        if graph.edges and not marking:
             levels = levels_for(graph, k)
             self._peeler = Peeler(linked, self._supports, levels, RECOUNTS[count_anew])
 
@@ -63,20 +66,23 @@ class Peeling:
             peeler.peel()
             links.write_trussness(self._links, peeler.supports, out)
             return
-        self._second_count = self._wants_second_count(peeler)
+        weak, self._second_count = self._first_look(peeler)
         if self._second_count:
             peeler.clear()
             self._supports.count_among(self._marks, peeler.counts)
-        peeler.peel()
-        peeler.mark_strong(self._marks)
+        if weak:
+            peeler.peel()
+            peeler.mark_strong(self._marks)
         links.write_truss(self._links, self._marks, out)
 
-    def _wants_second_count(self, peeler: Peeler) -> bool:
-        """Whether to drop the first weak edges by counting without them. If so, marks the rest."""
+    def _first_look(self, peeler: Peeler) -> tuple[bool, bool]:
+        """Whether a weak edge may have triangles, and whether to drop those edges by counting
+        without them. If none has, or if so, it has marked the rest."""
         forced = self._count_anew == "always"
         if not forced and (self._count_anew == "never" or self._links.edges < SMALL_GRAPH):
-            return False
-        return peeler.weigh_strong(self._marks) > 0 or forced
+            return True, False
+        weak, saving = peeler.weigh_strong(self._marks)
+        return weak > 0, weak > 0 and (saving > 0 or forced)
 
     def report(self) -> dict[str, int]:
         """Of the latest call: the rounds after the first count, and the bit matrices' sizes."""

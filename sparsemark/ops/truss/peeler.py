@@ -34,11 +34,11 @@ class Peeler:
 
         # One buffer holds all that starts as zeros.
         scratch_words = 3 + 2 * GRID_NOTE_WORDS * self._blocks
-        self._zeros = runtime.arrays().empty(5 * slots + 8 * (1 + scratch_words), np.uint8)
+        self._zeros = runtime.arrays().empty(5 * slots + 8 * (2 + scratch_words), np.uint8)
         self.supports = self._zeros[: 4 * slots].view(np.int32)
         self.counts = self.supports.view(np.uint32)
         stamps, words = self._zeros[4 * slots : 5 * slots], self._zeros[5 * slots :].view(np.uint64)
-        self._saving, self._scratch = words[:1], words[1:]
+        self._sums, self._scratch = words[:2], words[2:]
 
         self._strong = (self.supports, lists.owners, linked.offsets, linked.chunks, levels[0])
         self._strong_blocks = blocks_for(linked.chunks)
@@ -61,14 +61,13 @@ class Peeler:
 
     def mark_strong(self, marks: Array) -> None:
         """Marks the edges with more triangles than the first level."""
-        self._marking.launch("mark_strong", self._strong_blocks, *self._strong, marks, self._saving)
+        self._marking.launch("mark_strong", self._strong_blocks, *self._strong, marks, self._sums)
 
-    def weigh_strong(self, marks: Array) -> int:
-        """The same, and waits for what a count among them would save."""
-        self._weighing.launch(
-            "mark_strong", self._strong_blocks, *self._strong, marks, self._saving
-        )
-        return int(runtime.to_host(self._saving).view(np.int64)[0])
+    def weigh_strong(self, marks: Array) -> list[int]:
+        """The same, and waits for two sums: the other edges that have any triangle, and what a
+        count among the marked ones would save."""
+        self._weighing.launch("mark_strong", self._strong_blocks, *self._strong, marks, self._sums)
+        return runtime.to_host(self._sums).view(np.int64).tolist()
 
 
 def _spare(vertices: int, edges: int) -> tuple:

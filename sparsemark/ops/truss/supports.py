@@ -1,6 +1,7 @@
 """Each edge's number of triangles, on the GPU, by the search that `triangles` makes."""
 
 import math
+from functools import cache, partial
 
 import numpy as np
 
@@ -30,25 +31,26 @@ class Supports:
         self, links: Links, core: int | None, hubs: int | None, marking: bool, merging: bool
     ) -> None:
         lists, vertices = links.lists, links.lists.vertices
-        degrees = wedges.hub_degrees(lists)
+        degrees = cache(partial(wedges.hub_degrees, lists))
         if core is None:
-            core = 0 if merging else wedges.choose_core(degrees, vertices, CORE_COSTS)
+            core = 0 if merging else wedges.choose_core(degrees(), vertices, CORE_COSTS)
         if hubs is None:
-            hubs = 0 if marking else _choose_hubs(degrees, vertices, links.edges)
+            hubs = 0 if marking else _choose_hubs(degrees(), vertices, links.edges)
         self.core = core = wedges.whole_tiles(core, vertices)
         self.hubs = hubs = wedges.whole_tiles(max(hubs, core), vertices)
         self.hub_words = runtime.arrays().empty((hubs * hubs // 32, 2), np.uint32)
         self._links, self._slabs = links, wedges.core_slabs(core)
         self._rest: tuple = ()
         self._name, file = "credit_streamed", "truss/supports_stream.cu"
+        macros = {"CHUNK": CHUNK, "MARKING": int(marking)}
         if merging:
+            macros["LANES"] = lanes = _lanes(links)
             self._name, file = "credit_merged", "truss/supports_merge.cu"
             out_lists = (lists.starts, lists.targets, lists.owners)
-            self._rest = (blocks_for(links.chunks), *out_lists, links.chunks)
+            self._rest = (blocks_for(lanes * links.chunks), *out_lists, links.chunks)
         elif core < vertices:
             self._rest = (*wedges.plan_stream(lists, links.edges, core, None), links.in_slots)
 
-        macros = {"CHUNK": CHUNK, "MARKING": int(marking)}
         self._hub_kernels = runtime.Kernels("truss/hubs.cu", MAX_HUBS=MAX_CORE)
         self._core_kernels = runtime.Kernels("truss/supports_core.cu", TILE=CORE_TILE, **macros)
         self._rest_kernels = {
@@ -76,6 +78,11 @@ class Supports:
         self._core_kernels.launch("credit_core", blocks, *matrices, *places, results)
         if self._rest:
             self._rest_kernels[masked].launch(self._name, *self._rest, mask, results)
+
+
+def _lanes(links: Links) -> int:
+    """About one for each edge of a chunk, so that its credits reach the L2 cache together."""
+    return 1 << max(links.edges // links.chunks, 1).bit_length() - 1
 
 
 def _choose_hubs(degrees: Array, vertices: int, edges: int) -> int:
