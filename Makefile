@@ -13,7 +13,7 @@ all: install
 install: $(INSTALLED)
 
 test: .venv/installed-test
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 # As root, with the programs that .ci/run installs.
 test-system: .venv/installed-test
