@@ -19,10 +19,10 @@ def checkout(tmp_path):
 DATASETS = {"a": "rmat:scale=5", "b": "edges.txt"}
 
 
-def test_the_default_suite_runs_without_gpu_or_network(checkout):
-    checkout.configure()
-    output = checkout.snakemake()
-    results = checkout.folder / "results/local"
+def test_the_default_suite_runs_without_gpu_or_network(project):
+    project.configure()
+    output = project.snakemake()
+    results = project.folder / "results/local"
     rows = pd.read_parquet(results / "timings.parquet")
     assert set(rows.status) == {"ok", "skipped"}
     assert set(rows.detail[rows.status == "skipped"]) == {"no NVIDIA GPU is visible"}
@@ -36,8 +36,8 @@ def test_the_default_suite_runs_without_gpu_or_network(checkout):
     assert kinds >= {"speedup", "sweep", "heatmap", "breakdown"}
     for text in ("95% interval", "Figures: results/local/figures", "suite=small"):
         assert text in output
-    checkout.snakemake("--report", "report.html")
-    assert "quick-spmm-speedup.png" in (checkout.folder / "report.html").read_text()
+    project.snakemake("--report", "report.html")
+    assert "quick-spmm-speedup.png" in (project.folder / "report.html").read_text()
 
 
 def test_only_what_changed_is_timed_again(checkout):
